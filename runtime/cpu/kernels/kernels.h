@@ -1,0 +1,29 @@
+#pragma once
+
+#include "runtime/kernel_arguments.h"
+
+#include <memory>
+#include <string>
+
+namespace weft::cpu {
+
+class ThreadPool;
+
+/// The fp32 kernels of the CPU device, and the threads that run them.
+class Kernels {
+public:
+    /// `threads` counts the caller's. Takes every buffer that a kernel will need.
+    explicit Kernels(int threads);
+    ~Kernels();
+
+    /// Returns when the op is done. Allocates nothing, and gives the same bits on every run.
+    void run(OpKind kind, const KernelArguments& arguments);
+
+    /// The code paths chosen for this processor, such as "OpenBLAS Haswell, Highway AVX2".
+    static std::string describe();
+
+private:
+    std::unique_ptr<ThreadPool> m_pool;
+};
+
+} // namespace weft::cpu

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "core/graph/data_type.h"
+#include "core/graph/op_kind.h"
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace weft {
+
+/// This rank's part of a matrix. Only element alignment is promised.
+struct TensorView {
+    std::byte* data = nullptr;
+    DataType type = DataType::Float32;
+    std::int64_t rows = 0;
+    std::int64_t columns = 0;
+    std::int64_t rowStride = 0; ///< In elements; more than `columns` in a view of a wider tensor.
+    std::int64_t firstRow = 0;  ///< Where this shard starts in the global tensor.
+    std::int64_t firstColumn = 0;
+
+    template <class Element = float>
+    Element* row(std::int64_t index) const {
+        return reinterpret_cast<Element*>(data) + index * rowStride;
+    }
+};
+
+/// What changes from step to step without recompiling the program.
+struct StepValues {
+    std::int64_t step = 1; ///< From 1.
+    double learningRate = 0;
+    double tokenWeight = 0; ///< 1 over the step's global count of targets.
+};
+
+/// The operands of one kernel, in the order that OpKind documents.
+struct KernelArguments {
+    std::span<const TensorView> inputs;
+    std::span<const TensorView> outputs;
+    const Attributes& attributes;
+    const StepValues& step;
+    /// The microbatch's samples in host memory, sequence length + 1 ids each.
+    std::span<const std::int32_t> samples;
+};
+
+} // namespace weft
