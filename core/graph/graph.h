@@ -1,0 +1,67 @@
+#pragma once
+
+#include "core/graph/op_kind.h"
+#include "core/graph/parameter.h"
+
+namespace weft {
+
+using ValueId = int;
+inline constexpr ValueId kNoValue = -1;
+
+/// The parts of a block that a schedule can place apart.
+enum class Phase : std::uint8_t { Forward, InputGradient, WeightGradient };
+WEFT_ENUM_NAMES(Phase, "forward", "input_gradient", "weight_gradient");
+
+/// What a value is to the world outside its graph.
+enum class Role : std::uint8_t {
+    Internal,
+    Input,
+    Output,
+    OutputGradient,
+    InputGradient,
+    Parameter,
+    ParameterGradient,
+    RotaryTable,
+    Loss,
+};
+WEFT_ENUM_NAMES(Role, "internal", "input", "output", "output_gradient", "input_gradient",
+                "parameter", "parameter_gradient", "rotary_table", "loss");
+
+struct Value {
+    std::string name;
+    TensorType type;
+    Role role = Role::Internal;
+    bool differentiable = true;
+    int parameter = -1; ///< For a parameter or its gradient: its index in Graph::parameters.
+};
+
+struct Node {
+    OpKind kind = OpKind::Zero;
+    std::vector<ValueId> inputs;
+    std::vector<ValueId> outputs;
+    Attributes attributes;
+    Phase phase = Phase::Forward;
+};
+
+/// One kind of block, on one microbatch, in single-assignment form and execution order.
+struct Graph {
+    std::string name;
+    PerAxis meshSizes;
+    std::vector<Value> values;
+    std::vector<Node> nodes;
+    std::vector<Parameter> parameters;
+
+    const TensorType& type(ValueId id) const { return values[id].type; }
+    /// The first value in that role, or kNoValue.
+    ValueId find(Role role) const;
+
+    ValueId add(Value value);
+    ValueId addParameter(Parameter parameter);
+    /// Appends a node, with new values as its outputs, and returns them.
+    std::vector<ValueId> emit(OpKind kind, std::vector<ValueId> inputs, std::vector<Value> outputs,
+                              const Attributes& attributes = {});
+};
+
+std::string toText(const Graph& graph);
+
+} // namespace weft

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "core/graph/layout.h"
+
+#include <vector>
+
+namespace weft {
+
+/// One of the tensors that a fused parameter stacks, such as the keys in QKV. Pieces are stacked
+/// along the output features (a matrix's rows, a vector's columns), and each is sharded by itself.
+struct Piece {
+    std::string checkpointName;
+    std::int64_t features = 0;
+    std::int64_t firstCheckpointFeature = 0; ///< Where it starts if the checkpoint is fused too.
+};
+
+struct Parameter {
+    std::string name; ///< Within its block.
+    TensorType type;
+    bool isVector = false;
+    std::vector<Piece> pieces;
+    bool transposedInCheckpoint = false;
+    /// Starting values are normal, unless a checkpoint gives them.
+    float initialMean = 0;
+    float initialDeviation = 0;
+};
+
+/// A rectangle of a rank's shard, and where it lies in the whole parameter.
+struct ShardBlock {
+    Shape extent;
+    Shape localOrigin;
+    Shape globalOrigin;
+    int piece = 0;
+    std::int64_t firstFeatureInPiece = 0;
+};
+
+/// Maps the shard of the rank at `coordinates` to global indices. What is left over is padding.
+std::vector<ShardBlock> shardMap(const Parameter& parameter, const PerAxis& sizes,
+                                 const PerAxis& coordinates);
+
+/// How many ranks of one pipeline stage hold each element.
+int replicaCount(const Layout& layout, const PerAxis& sizes);
+
+} // namespace weft

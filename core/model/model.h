@@ -1,0 +1,36 @@
+#pragma once
+
+#include "core/graph/graph.h"
+#include "core/plan/job.h"
+
+namespace weft {
+
+enum class BlockKind : std::uint8_t { TokenEmbedding, PositionEmbedding, Layer, FinalNorm, Head };
+WEFT_ENUM_NAMES(BlockKind, "token_embedding", "position_embedding", "layer", "final_norm", "head");
+
+/// One link of the chain from tokens to loss.
+struct Block {
+    BlockKind kind = BlockKind::Layer;
+    int layer = -1;
+    /// The block whose parameters this one uses: itself, or the embedding for a tied head.
+    int owner = 0;
+    /// Makes a parameter's name global, and Hugging Face's: "model.layers.3."
+    std::string prefix;
+};
+
+/// Names in a layer's graph start with "attention." or "feed_forward.", except the parameters',
+/// which are Hugging Face's.
+struct Model {
+    /// Empty for a kind that the family lacks.
+    EnumArray<BlockKind, Graph> graphs;
+    std::vector<Block> blocks;
+
+    const Graph& graphOf(int block) const { return graphs[blocks[block].kind]; }
+    /// Tied weights count once, and padding not at all.
+    std::int64_t parameterCount() const;
+};
+
+/// The forward graphs of the job's family, with the layouts of its sharding policies.
+Model buildModel(const Job& job);
+
+} // namespace weft

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "core/plan/plan.h"
+
+namespace weft {
+
+/// Llama 3's stretching of the low rotary frequencies.
+struct RopeScaling {
+    double factor = 1;
+    double lowFrequencyFactor = 1;
+    double highFrequencyFactor = 4;
+    std::int64_t originalPositions = 8192;
+};
+
+/// A model with every default filled in.
+struct ModelShape {
+    Family family = Family::Gpt2;
+    std::int64_t layers = 0;
+    std::int64_t hidden = 0;
+    std::int64_t heads = 0;
+    std::int64_t kvHeads = 0;
+    std::int64_t headDim = 0;
+    std::int64_t ffnHidden = 0;
+    std::int64_t vocab = 0;
+    std::int64_t maxPositions = 0; ///< Rows of GPT-2's position table.
+    bool tiedEmbeddings = false;
+    double normEpsilon = 1e-5;
+    double ropeTheta = 10000;
+    std::optional<RopeScaling> ropeScaling;
+};
+
+} // namespace weft

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "core/base/diagnostic.h"
+#include "core/cluster/cluster.h"
+#include "core/cluster/host.h"
+#include "core/model/shape.h"
+#include "core/plan/plan.h"
+
+namespace weft {
+
+/// A plan that has been checked, with its defaults filled in and its model read.
+struct Job {
+    Plan plan;
+    ModelShape model;
+    /// A folder of safetensors to start from; weights are drawn from the seed otherwise.
+    std::optional<std::filesystem::path> weightsFolder;
+    Cluster cluster;
+    Mesh mesh;
+    int microbatches = 1; ///< In a step, for each pipeline.
+
+    std::int64_t tokensPerStep() const {
+        return plan.training.globalBatch * plan.training.sequenceLength;
+    }
+};
+
+/// Adds every problem of the plan to `diagnostics`, passing over what follows from a field that
+/// already has an error there. Empty if `diagnostics` then holds any error.
+std::optional<Job> resolve(const Plan& plan, const Host& host, Diagnostics& diagnostics);
+
+// The parts of `resolve`, for views that draw a plan while something else in it is wrong.
+// Each is empty only over errors in the fields that it reads.
+
+std::optional<ModelShape> resolveModel(const Plan& plan, Diagnostics& diagnostics);
+std::optional<Mesh> resolveMesh(const Plan& plan, Diagnostics& diagnostics);
+/// May have fewer devices than the mesh has ranks.
+std::optional<Cluster> resolveCluster(const Plan& plan, const Host& host, Diagnostics& diagnostics);
+
+} // namespace weft

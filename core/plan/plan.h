@@ -1,0 +1,140 @@
+#pragma once
+
+#include "core/base/enum_array.h"
+#include "core/cluster/mesh.h"
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace weft {
+
+inline constexpr std::int64_t kPlanVersion = 1;
+
+enum class Family : std::uint8_t { Gpt2, Llama };
+WEFT_ENUM_NAMES(Family, "gpt2", "llama");
+
+/// How one kind of block is laid over the tensor axis.
+enum class ShardingPolicy : std::uint8_t { Megatron, Replicated };
+WEFT_ENUM_NAMES(ShardingPolicy, "megatron", "replicated");
+
+enum class ScheduleKind : std::uint8_t { GPipe, OneForwardOneBackward };
+WEFT_ENUM_NAMES(ScheduleKind, "gpipe", "1f1b");
+
+enum class Precision : std::uint8_t { Float32, BFloat16, Float16 };
+WEFT_ENUM_NAMES(Precision, "fp32", "bf16", "fp16");
+
+// The sections below hold what the file says; fields.cpp describes each key. An empty optional
+// stands for a default that depends on other fields, which `resolve` fills in.
+
+/// Either `from` or a shape.
+struct ModelPlan {
+    std::optional<std::filesystem::path> from;
+    std::optional<Family> family;
+    std::optional<std::int64_t> layers;
+    std::optional<std::int64_t> hidden;
+    std::optional<std::int64_t> heads;
+    std::optional<std::int64_t> kvHeads;
+    std::optional<std::int64_t> headDim;
+    std::optional<std::int64_t> ffnHidden;
+    std::optional<std::int64_t> vocab;
+    std::optional<std::int64_t> maxPositions;
+    std::optional<bool> tiedEmbeddings;
+    std::optional<double> normEpsilon;
+    std::optional<double> ropeTheta;
+    std::optional<double> ropeFactor;
+    std::optional<double> ropeLowFrequencyFactor;
+    std::optional<double> ropeHighFrequencyFactor;
+    std::optional<std::int64_t> ropeOriginalPositions;
+
+    bool operator==(const ModelPlan&) const = default;
+};
+
+struct ClusterPlan {
+    std::string device = "cpu";
+    std::int64_t nodes = 1;
+    std::optional<std::int64_t> devicesPerNode;
+    std::optional<double> interNodeGbitPerNode;
+    std::optional<std::int64_t> threadsPerRank;
+
+    bool operator==(const ClusterPlan&) const = default;
+};
+
+struct MeshPlan {
+    std::int64_t pp = 1;
+    std::int64_t dp = 1;
+    std::int64_t tp = 1;
+    std::vector<Axis> order{Axis::Tensor, Axis::Context, Axis::Data, Axis::Pipeline};
+
+    bool operator==(const MeshPlan&) const = default;
+};
+
+struct ShardingPlan {
+    ShardingPolicy attention = ShardingPolicy::Megatron;
+    ShardingPolicy feedForward = ShardingPolicy::Megatron;
+    ShardingPolicy vocabulary = ShardingPolicy::Megatron;
+    bool overlap = true;
+
+    bool operator==(const ShardingPlan&) const = default;
+};
+
+struct PipelinePlan {
+    ScheduleKind schedule = ScheduleKind::OneForwardOneBackward;
+    std::optional<std::vector<std::int64_t>> layersPerStage;
+    bool splitBackward = false;
+
+    bool operator==(const PipelinePlan&) const = default;
+};
+
+struct TrainingPlan {
+    std::int64_t sequenceLength = 128;
+    std::int64_t globalBatch = 16;
+    std::int64_t microBatch = 1;
+    std::int64_t steps = 50;
+    std::int64_t seed = 1;
+    Precision precision = Precision::Float32;
+
+    bool operator==(const TrainingPlan&) const = default;
+};
+
+struct OptimizerPlan {
+    double learningRate = 1e-3;
+    std::vector<double> betas{0.9, 0.95};
+    double epsilon = 1e-8;
+    double weightDecay = 0.1;
+    double clipNorm = 1;
+
+    bool operator==(const OptimizerPlan&) const = default;
+};
+
+struct DataPlan {
+    std::optional<std::filesystem::path> path; ///< Weft's own manual otherwise.
+    bool shuffle = false;
+
+    bool operator==(const DataPlan&) const = default;
+};
+
+/// A plan file as a value. It may be wrong in any way; `resolve` says how.
+struct Plan {
+    std::optional<std::string> name;
+    std::optional<std::string> description;
+    ModelPlan model;
+    ClusterPlan cluster;
+    MeshPlan mesh;
+    ShardingPlan sharding;
+    PipelinePlan pipeline;
+    TrainingPlan training;
+    OptimizerPlan optimizer;
+    DataPlan data;
+
+    /// The schema that the user's editor checks the file against.
+    std::optional<std::string> schema;
+    /// Where relative paths start: the folder of the file that the plan was read from.
+    std::filesystem::path folder;
+
+    bool operator==(const Plan&) const = default;
+};
+
+} // namespace weft

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "core/program/program.h"
+
+namespace weft {
+
+struct RankPrediction {
+    RankTimeline timeline;
+    int equivalentRanks = 1; ///< How many ranks this one stands for, itself included.
+    MemoryBytes plannedBytes;
+    /// Time on the compute stream inside forward and backward calls.
+    double busySeconds = 0;
+};
+
+struct Prediction {
+    std::int64_t parameters = 0;
+    double stepSeconds = 0;
+    double tokensPerSecond = 0;
+    /// Three times the forward matmuls of a step, with the whole attention square.
+    double modelFlops = 0;
+    double peakFlopsPerSecond = 0; ///< One device's, dense, in the plan's precision.
+    double mfu = 0;
+    /// The share of the time from first forward to last backward that the average stage idles.
+    double bubble = 0;
+    std::int64_t peakBytes = 0; ///< The largest arena.
+    int fullestRank = 0;        ///< Index into `ranks`.
+    std::int64_t capacityBytes = 0;
+    bool fits = false;
+    std::vector<RankPrediction> ranks;
+};
+
+enum class Folding : std::uint8_t {
+    /// One rank stands for each stage, and is charged the slowest links of the stage's groups.
+    RankPerStage,
+    EveryRank,
+};
+
+Prediction simulate(const Job& job, const Program& program,
+                    Folding folding = Folding::RankPerStage);
+
+/// The share of the devices' peak that `modelFlops` in `stepSeconds` amounts to.
+double modelFlopsUtilisation(double modelFlops, double stepSeconds, int ranks,
+                             double peakFlopsPerSecond);
+
+} // namespace weft

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/sim/simulator.h"
+
+namespace weft {
+
+/// Everything that can be said of a plan without running it. The three results are all present,
+/// or all absent over an error.
+struct Study {
+    Diagnostics diagnostics;
+    std::optional<Job> job;
+    std::optional<Program> program;
+    std::optional<Prediction> prediction;
+};
+
+/// Checks, compiles and simulates. `earlier` holds what reading the file found. Thread-safe.
+Study study(const Plan& plan, const Host& host, Diagnostics earlier = {});
+
+} // namespace weft

@@ -1,0 +1,82 @@
+#pragma once
+
+#include "core/base/diagnostic.h"
+#include "core/trace/timeline.h"
+
+#include <optional>
+#include <variant>
+
+namespace weft {
+
+/// Of the event log and the summary.
+inline constexpr int kRunFormatVersion = 1;
+
+enum class RunStatus : std::uint8_t { Running, Finished, Stopped, Failed };
+WEFT_ENUM_NAMES(RunStatus, "running", "finished", "stopped", "failed");
+
+// Every `elapsedSeconds` counts from the moment that the ranks first met.
+
+/// The first line of a log.
+struct RunStarted {
+    int version = kRunFormatVersion;
+    std::string device;
+    int ranks = 0;
+    std::int64_t steps = 0;
+    std::int64_t tokensPerStep = 0;
+    /// Ranks had to share cores, so the timings say little about the plan.
+    bool oversubscribed = false;
+};
+
+struct RankReady {
+    int rank = 0;
+    int pipelineRank = 0;
+    std::int64_t processId = 0;
+    int threads = 0;
+    std::int64_t plannedBytes = 0;
+    std::int64_t arenaBytes = 0; ///< As allocated.
+};
+
+struct StepFinished {
+    std::int64_t step = 0;
+    double loss = 0;
+    double gradientNorm = 0;
+    double learningRate = 0;
+    double seconds = 0;
+    double elapsedSeconds = 0;
+};
+
+/// The process's resident size as the kernel reports it: the arena and everything else.
+struct MemorySampled {
+    int rank = 0;
+    double elapsedSeconds = 0;
+    std::int64_t residentBytes = 0;
+    std::int64_t peakResidentBytes = 0;
+};
+
+/// Sent for the first steps, for the last, and ever more rarely in between.
+struct TimelineMeasured {
+    std::int64_t step = 0;
+    RankTimeline timeline;
+};
+
+struct Message {
+    Severity severity = Severity::Note;
+    std::string text;
+};
+
+/// The last line of a log.
+struct RunEnded {
+    RunStatus status = RunStatus::Finished;
+    std::string reason; ///< Empty for a run that finished.
+};
+
+using RunEvent = std::variant<RunStarted, RankReady, StepFinished, MemorySampled, TimelineMeasured,
+                              Message, RunEnded>;
+
+/// One line of JSON, with its newline.
+std::string toJsonLine(const RunEvent& event);
+
+/// Empty for a damaged line, or a kind of event that this release does not know.
+std::optional<RunEvent> parseRunEvent(std::string_view line);
+
+} // namespace weft

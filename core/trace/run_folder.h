@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+
+namespace weft {
+
+/// The files of a run.
+struct RunFolder {
+    std::filesystem::path path;
+
+    std::filesystem::path plan() const { return path / "plan.json"; }
+    std::filesystem::path events() const { return path / "events.jsonl"; }
+    std::filesystem::path metrics() const { return path / "metrics.jsonl"; }
+    std::filesystem::path summary() const { return path / "summary.json"; }
+    /// What mpirun and the ranks print. The run's supervisor holds a lock on it while it lives.
+    std::filesystem::path output() const { return path / "output.log"; }
+    /// The text that a plan without data trains on.
+    std::filesystem::path manual() const { return path / "manual.txt"; }
+    /// Its presence asks the run to stop.
+    std::filesystem::path stopRequest() const { return path / "stop"; }
+
+    bool holdsRun() const;
+    bool isSupervised() const;
+};
+
+} // namespace weft
