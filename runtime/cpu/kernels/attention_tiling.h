@@ -1,0 +1,100 @@
+#pragma once
+
+#include "core/base/check.h"
+#include "runtime/cpu/kernels/matrix_product.h"
+#include "runtime/cpu/kernels/thread_pool.h"
+#include "runtime/cpu/kernels/tile_product.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace weft::cpu {
+
+inline constexpr std::int64_t kTileQueries = kTileColumns;
+inline constexpr std::int64_t kTileKeys = 64;
+
+/// Consecutive queries of one head in one sequence, and the keys that they see.
+struct QueryTile {
+    std::int64_t head = 0;
+    std::int64_t firstRow = 0; ///< In q and the tensors shaped like it.
+    std::int64_t firstColumn = 0;
+    std::int64_t queries = 0;
+    std::int64_t firstKeyRow = 0; ///< In k and the tensors shaped like it.
+    std::int64_t firstKeyColumn = 0;
+    std::int64_t keys = 0;     ///< How many the last query sees.
+    std::int64_t diagonal = 0; ///< Query i sees the keys up to diagonal + i.
+
+    Result queriesIn(const TensorView& view) const {
+        return resultOf(view).from(firstRow, firstColumn);
+    }
+    Result keysIn(const TensorView& view, std::int64_t firstKey) const {
+        return resultOf(view).from(firstKeyRow + firstKey, firstKeyColumn);
+    }
+};
+
+/// Numbers the query tiles by sequence, then head, then position, so that those which read the
+/// same keys are consecutive.
+class AttentionTiling {
+public:
+    AttentionTiling(const Attributes& attributes, const TensorView& q, const TensorView& k)
+        : m_shape(std::get<AttentionAttributes>(attributes)),
+          m_sequences(q.rows / m_shape.queryLength),
+          m_heads(q.columns / m_shape.headDim),
+          m_keyHeads(k.columns / m_shape.headDim),
+          m_tilesPerHead(divideRoundingUp(m_shape.queryLength, kTileQueries)) {
+        WEFT_CHECK(m_shape.headDim <= kMaxHeadDim);
+        WEFT_CHECK(m_heads % m_keyHeads == 0);
+        WEFT_CHECK(k.rows == m_sequences * m_shape.keyLength);
+    }
+
+    std::int64_t headDim() const { return m_shape.headDim; }
+    float scoreScale() const { return 1 / std::sqrt(static_cast<float>(m_shape.headDim)); }
+    std::int64_t tiles() const { return m_sequences * m_heads * m_tilesPerHead; }
+    std::int64_t tilesPerKeyHead() const { return m_heads / m_keyHeads * m_tilesPerHead; }
+
+    QueryTile tile(std::int64_t index) const {
+        const std::int64_t firstQuery = index % m_tilesPerHead * kTileQueries;
+        const std::int64_t head = index / m_tilesPerHead % m_heads;
+        const std::int64_t sequence = index / m_tilesPerHead / m_heads;
+        const std::int64_t queries = std::min(kTileQueries, m_shape.queryLength - firstQuery);
+        const std::int64_t diagonal =
+            m_shape.mask == AttentionMask::Causal
+                ? m_shape.firstQueryPosition + firstQuery - m_shape.firstKeyPosition
+                : m_shape.keyLength;
+        return {.head = head,
+                .firstRow = sequence * m_shape.queryLength + firstQuery,
+                .firstColumn = head * m_shape.headDim,
+                .queries = queries,
+                .firstKeyRow = sequence * m_shape.keyLength,
+                .firstKeyColumn = head / (m_heads / m_keyHeads) * m_shape.headDim,
+                .keys = std::clamp<std::int64_t>(diagonal + queries, 0, m_shape.keyLength),
+                .diagonal = diagonal};
+    }
+
+private:
+    AttentionAttributes m_shape;
+    std::int64_t m_sequences;
+    std::int64_t m_heads;
+    std::int64_t m_keyHeads;
+    std::int64_t m_tilesPerHead;
+};
+
+/// Hands out consecutive matrices from a thread's Scratch.
+class ScratchMatrices {
+public:
+    explicit ScratchMatrices(float* scratch) : m_next(scratch), m_end(scratch + Scratch::kFloats) {}
+
+    /// Rows are padded as multiplyTiles needs.
+    Result take(std::int64_t rows, std::int64_t columns) {
+        const Result matrix{m_next, divideRoundingUp(columns, kPaddingFloats) * kPaddingFloats};
+        WEFT_CHECK(rows * matrix.stride <= m_end - m_next);
+        m_next += rows * matrix.stride;
+        return matrix;
+    }
+
+private:
+    float* m_next;
+    float* m_end;
+};
+
+} // namespace weft::cpu

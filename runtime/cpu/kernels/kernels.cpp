@@ -1,0 +1,69 @@
+#include "runtime/cpu/kernels/kernels.h"
+
+#include "core/base/check.h"
+#include "runtime/cpu/kernels/flush_denormals.h"
+#include "runtime/cpu/kernels/matmul.h"
+#include "runtime/cpu/kernels/ops.h"
+#include "runtime/cpu/kernels/tile_product.h"
+
+#include <hwy/targets.h>
+
+namespace weft::cpu {
+namespace {
+
+constexpr auto kKernels = [] {
+    EnumArray<OpKind, ops::Kernel*> table;
+    table[OpKind::LoadTokens] = ops::loadTokens;
+    table[OpKind::Copy] = ops::copy;
+    table[OpKind::Zero] = ops::zero;
+    table[OpKind::Embedding] = ops::embedding;
+    table[OpKind::EmbeddingWeightGradient] = ops::embeddingWeightGradient;
+    table[OpKind::AddPositions] = ops::addPositions;
+    table[OpKind::PositionsWeightGradient] = ops::positionsWeightGradient;
+    table[OpKind::LayerNorm] = ops::layerNorm;
+    table[OpKind::LayerNormInputGradient] = ops::layerNormInputGradient;
+    table[OpKind::LayerNormWeightGradient] = ops::layerNormWeightGradient;
+    table[OpKind::RmsNorm] = ops::rmsNorm;
+    table[OpKind::RmsNormInputGradient] = ops::rmsNormInputGradient;
+    table[OpKind::RmsNormWeightGradient] = ops::rmsNormWeightGradient;
+    table[OpKind::Linear] = ops::linear;
+    table[OpKind::LinearInputGradient] = ops::linearInputGradient;
+    table[OpKind::LinearWeightGradient] = ops::linearWeightGradient;
+    table[OpKind::BiasGradient] = ops::biasGradient;
+    table[OpKind::Add] = ops::add;
+    table[OpKind::Gelu] = ops::gelu;
+    table[OpKind::GeluGradient] = ops::geluGradient;
+    table[OpKind::SwiGlu] = ops::swiGlu;
+    table[OpKind::SwiGluGradient] = ops::swiGluGradient;
+    table[OpKind::Rotary] = ops::rotary;
+    table[OpKind::RotaryGradient] = ops::rotaryGradient;
+    table[OpKind::Attention] = ops::attention;
+    table[OpKind::AttentionGradient] = ops::attentionGradient;
+    table[OpKind::SoftmaxStatistics] = ops::softmaxStatistics;
+    table[OpKind::SoftmaxStatisticsGradient] = ops::softmaxStatisticsGradient;
+    table[OpKind::CrossEntropy] = ops::crossEntropy;
+    table[OpKind::CrossEntropyGradient] = ops::crossEntropyGradient;
+    table[OpKind::SquaredNorm] = ops::squaredNorm;
+    table[OpKind::AdamW] = ops::adamW;
+    return table;
+}();
+
+} // namespace
+
+Kernels::Kernels(int threads) : m_pool(std::make_unique<ThreadPool>(threads)) {
+    prepareMatmul(*m_pool);
+}
+
+Kernels::~Kernels() = default;
+
+void Kernels::run(OpKind kind, const KernelArguments& arguments) {
+    WEFT_CHECK(kKernels[kind] != nullptr);
+    const FlushDenormals flushDenormals;
+    kKernels[kind](arguments, *m_pool);
+}
+
+std::string Kernels::describe() {
+    return describeMatmul() + ", Highway " + hwy::TargetName(highwayTarget());
+}
+
+} // namespace weft::cpu

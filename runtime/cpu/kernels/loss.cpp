@@ -1,0 +1,129 @@
+#include "runtime/cpu/kernels/ops.h"
+
+#include <cmath>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "runtime/cpu/kernels/loss.cpp"
+#include <hwy/foreach_target.h>
+
+#include "runtime/cpu/kernels/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace weft::cpu::HWY_NAMESPACE {
+namespace {
+
+/// A token's two columns in a row of statistics, or of their gradients.
+struct TokenStatistics {
+    float logSumExp;
+    float targetLogit;
+};
+
+TokenStatistics& statisticsOf(const TensorView& view, std::int64_t shard, std::int64_t token) {
+    return reinterpret_cast<TokenStatistics*>(view.row(shard))[token];
+}
+
+/// How many of this shard's columns come before the padding.
+std::int64_t realColumns(const TensorView& logits, const Attributes& attributes) {
+    const std::int64_t vocabulary = std::get<VocabularyAttributes>(attributes).size;
+    return std::clamp<std::int64_t>(vocabulary - logits.firstColumn, 0, logits.columns);
+}
+
+HWY_INLINE float logSumExp(const float* logits, std::int64_t count) {
+    Vector maxima = splat(kLowest);
+    forEachChunk(count, [&](Chunk chunk) HWY_ATTR {
+        maxima = hn::Max(maxima, chunk.padded(chunk.load(logits), kLowest));
+    });
+    // Max may drop a NaN, but the sum does not.
+    const Vector maximum = hn::MaxOfLanes(kFloats, maxima);
+    const double sum = sumOf(
+        count, [&](Chunk chunk) HWY_ATTR { return exponential(chunk.load(logits) - maximum); });
+    return static_cast<float>(hn::GetLane(maximum) + std::log(sum));
+}
+
+void softmaxStatistics(const KernelArguments& arguments, ThreadPool& pool) {
+    const TensorView& logits = arguments.inputs[0];
+    const TensorView& targets = arguments.inputs[1];
+    const std::int64_t columns = realColumns(logits, arguments.attributes);
+    parallelRows(pool, logits, [&](std::int64_t token) HWY_ATTR {
+        const float* row = logits.row(token);
+        const std::int64_t target = *targets.row<std::int32_t>(token) - logits.firstColumn;
+        statisticsOf(arguments.outputs[0], 0,
+                     token) = {.logSumExp = logSumExp(row, columns),
+                               .targetLogit = target >= 0 && target < columns ? row[target] : 0};
+    });
+}
+
+void softmaxStatisticsGradient(const KernelArguments& arguments, ThreadPool& pool) {
+    const TensorView& logits = arguments.inputs[1];
+    const TensorView& targets = arguments.inputs[2];
+    const std::int64_t columns = realColumns(logits, arguments.attributes);
+    parallelRows(pool, logits, [&](std::int64_t token) HWY_ATTR {
+        const TokenStatistics gradient = statisticsOf(arguments.inputs[0], 0, token);
+        const Vector normalizer = splat(statisticsOf(arguments.inputs[3], 0, token).logSumExp);
+        const float* row = logits.row(token);
+        float* dlogits = arguments.outputs[0].row(token);
+        forEachChunk(columns, [&](Chunk chunk) HWY_ATTR {
+            const Vector probability = exponential(chunk.load(row) - normalizer);
+            chunk.store(probability * splat(gradient.logSumExp), dlogits);
+        });
+        std::fill(dlogits + columns, dlogits + logits.columns, 0.0F);
+
+        const std::int64_t target = *targets.row<std::int32_t>(token) - logits.firstColumn;
+        if (target >= 0 && target < columns) {
+            dlogits[target] += gradient.targetLogit;
+        }
+    });
+}
+
+double logSumExpOverShards(const TensorView& statistics, std::int64_t token) {
+    double maximum = kLowest;
+    for (std::int64_t shard = 0; shard < statistics.rows; ++shard) {
+        maximum = std::max<double>(maximum, statisticsOf(statistics, shard, token).logSumExp);
+    }
+    double sum = 0;
+    for (std::int64_t shard = 0; shard < statistics.rows; ++shard) {
+        sum += std::exp(statisticsOf(statistics, shard, token).logSumExp - maximum);
+    }
+    return maximum + std::log(sum);
+}
+
+void crossEntropy(const KernelArguments& arguments, ThreadPool& /*pool*/) {
+    const TensorView& statistics = arguments.inputs[0];
+    double loss = 0;
+    for (std::int64_t token = 0; token < statistics.columns / 2; ++token) {
+        loss += logSumExpOverShards(statistics, token);
+        for (std::int64_t shard = 0; shard < statistics.rows; ++shard) {
+            loss -= statisticsOf(statistics, shard, token).targetLogit;
+        }
+    }
+    *arguments.outputs[0].row<double>(0) += arguments.step.tokenWeight * loss;
+}
+
+void crossEntropyGradient(const KernelArguments& arguments, ThreadPool& /*pool*/) {
+    const TensorView& statistics = arguments.inputs[0];
+    const double weight = arguments.step.tokenWeight;
+    for (std::int64_t token = 0; token < statistics.columns / 2; ++token) {
+        const double total = logSumExpOverShards(statistics, token);
+        for (std::int64_t shard = 0; shard < statistics.rows; ++shard) {
+            const double mass = std::exp(statisticsOf(statistics, shard, token).logSumExp - total);
+            statisticsOf(arguments.outputs[0], shard,
+                         token) = {.logSumExp = static_cast<float>(weight * mass),
+                                   .targetLogit = static_cast<float>(-weight)};
+        }
+    }
+}
+
+} // namespace
+} // namespace weft::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace weft::cpu {
+
+WEFT_EXPORT_KERNEL(softmaxStatistics)
+WEFT_EXPORT_KERNEL(softmaxStatisticsGradient)
+WEFT_EXPORT_KERNEL(crossEntropy)
+WEFT_EXPORT_KERNEL(crossEntropyGradient)
+
+} // namespace weft::cpu
+#endif
