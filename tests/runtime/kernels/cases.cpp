@@ -1,0 +1,346 @@
+#include "tests/runtime/kernels/op_case.h"
+
+#include <random>
+#include <utility>
+
+namespace weft::test {
+namespace {
+
+using Index = std::int64_t;
+using enum OpKind;
+
+Matrix unwritten(const Matrix& like) {
+    Matrix matrix(like.rows, like.columns, like.type);
+    matrix.firstRow = like.firstRow;
+    matrix.firstColumn = like.firstColumn;
+    return matrix;
+}
+
+Matrix placedAt(Matrix matrix, Index firstRow, Index firstColumn) {
+    matrix.firstRow = firstRow;
+    matrix.firstColumn = firstColumn;
+    return matrix;
+}
+
+/// What a forward op leaves for its gradient, rounded to fp32.
+std::vector<Matrix> resultsOf(const OpCase& forward) {
+    std::vector<Matrix> results = runReference(forward);
+    for (Matrix& result : results) {
+        for (double& value : result.values) {
+            value = static_cast<float>(value);
+        }
+    }
+    return results;
+}
+
+class CaseList {
+public:
+    std::vector<OpCase> take() { return std::move(m_cases); }
+
+    void tokens(Index sequences, Index length) {
+        const Matrix samples = ids(sequences * (length + 1), 1000);
+        for (const Index shift : {0, 1}) {
+            add({.kind = LoadTokens,
+                 .outputs = {Matrix(sequences * length, 1, DataType::Int32)},
+                 .attributes = TokenAttributes{length, shift},
+                 .samples = {samples.values.begin(), samples.values.end()}});
+        }
+    }
+
+    void embedding(Index tokens, Index width) {
+        const Matrix tokenIds = ids(tokens, 11);
+        for (const Index firstRow : {0, 3}) {
+            const Matrix table = placedAt(random(11 - 2 * firstRow, width), firstRow, 0);
+            add({Embedding, {tokenIds, table}, {Matrix(tokens, width)}});
+            addGradient({EmbeddingWeightGradient, {tokenIds, random(tokens, width)}, {table}}, {1});
+        }
+    }
+
+    void positions(Index sequences, Index length, Index width) {
+        const Matrix x = random(sequences * length, width);
+        const Matrix table = random(length + 2, width);
+        const SequenceAttributes sequence{length};
+        add({AddPositions, {x, table}, {unwritten(x)}, sequence});
+        addGradient({PositionsWeightGradient, {randomLike(x)}, {table}, sequence}, {1});
+    }
+
+    void layerNorm(Index tokens, Index width, double mean = 0.5) {
+        const Matrix x = random(tokens, width, mean - 2, mean + 2);
+        const Matrix dy = randomLike(x);
+        const Matrix gain = random(1, width);
+        // The mean is rounded to fp32 before it is subtracted.
+        const OpCase forward = add({.kind = LayerNorm,
+                                    .inputs = {x, gain, random(1, width)},
+                                    .outputs = {unwritten(x), Matrix(tokens, 2)},
+                                    .attributes = NormAttributes{0.01F},
+                                    .conditioning = std::max(mean, 1.0)});
+        const Matrix statistics = resultsOf(forward)[1];
+        addGradient({.kind = LayerNormInputGradient,
+                     .inputs = {dy, x, statistics, gain},
+                     .outputs = {unwritten(x)},
+                     .allowedAliases = {{0, 0}}},
+                    {0});
+        addGradient(
+            {LayerNormWeightGradient, {dy, x, statistics}, {randomLike(gain), randomLike(gain)}},
+            {1, 2});
+    }
+
+    void rmsNorm(Index tokens, Index width) {
+        const Matrix x = random(tokens, width, -1, 3);
+        const Matrix dy = randomLike(x);
+        const Matrix gain = random(1, width);
+        const Matrix statistics = resultsOf(
+            add({RmsNorm, {x, gain}, {unwritten(x), Matrix(tokens, 1)}, NormAttributes{0.01F}}))[1];
+        addGradient({.kind = RmsNormInputGradient,
+                     .inputs = {dy, x, statistics, gain},
+                     .outputs = {unwritten(x)},
+                     .allowedAliases = {{0, 0}}},
+                    {0});
+        addGradient({RmsNormWeightGradient, {dy, x, statistics}, {randomLike(gain)}}, {1});
+    }
+
+    void linear(Index tokens, Index in, Index out) {
+        const Matrix x = random(tokens, in);
+        const Matrix weight = random(out, in);
+        const Matrix dy = random(tokens, out);
+        add({Linear, {x, weight}, {unwritten(dy)}});
+        add({Linear, {x, weight, random(1, out)}, {unwritten(dy)}});
+        addGradient({LinearInputGradient, {dy, weight}, {unwritten(x)}}, {0});
+        addGradient({LinearWeightGradient, {dy, x}, {randomLike(weight)}}, {1});
+        addGradient({BiasGradient, {dy}, {random(1, out)}}, {2});
+    }
+
+    void sum(Index tokens, Index width) {
+        const Matrix a = random(tokens, width);
+        OpCase op{.kind = Add,
+                  .inputs = {a, randomLike(a)},
+                  .outputs = {unwritten(a)},
+                  .allowedAliases = {{0, 0}, {0, 1}}};
+        add(op);
+        op.inputs.push_back(random(1, width));
+        add(op);
+    }
+
+    void activations(Index tokens, Index width, double range = 5) {
+        const Matrix x = random(tokens, width, -range, range);
+        const Matrix dy = randomLike(x);
+        const Matrix up = randomLike(x);
+        const Matrix y = unwritten(x);
+        add({Gelu, {x}, {y}});
+        addGradient(
+            {.kind = GeluGradient, .inputs = {dy, x}, .outputs = {y}, .allowedAliases = {{0, 0}}},
+            {0});
+        add({SwiGlu, {x, up}, {y}});
+        addGradient({SwiGluGradient, {dy, x, up}, {y, y}}, {0, 1});
+    }
+
+    void rotary(Index length, Index heads, Index headDim) {
+        const Matrix x = random(2 * length, heads * headDim);
+        OpCase op{.kind = Rotary,
+                  .inputs = {x, random(length, headDim)},
+                  .outputs = {unwritten(x)},
+                  .allowedAliases = {{0, 0}}};
+        add(op);
+        op.kind = RotaryGradient;
+        op.inputs[0] = randomLike(x);
+        addGradient(op, {0});
+    }
+
+    /// `range` bounds q and k. An error in a score is a relative error in its weight, and the
+    /// largest scores are about range squared.
+    void attention(Index sequences, Index heads, Index keyHeads, const AttentionAttributes& shape,
+                   double range = 1) {
+        const Matrix q =
+            random(sequences * shape.queryLength, heads * shape.headDim, -range, range);
+        const Matrix k =
+            random(sequences * shape.keyLength, keyHeads * shape.headDim, -range, range);
+        const Matrix v = randomLike(k);
+        const Matrix dk = randomLike(k);
+        const Matrix dv = randomLike(k);
+        const auto results = resultsOf(add({.kind = Attention,
+                                            .inputs = {q, k, v},
+                                            .outputs = {unwritten(q), Matrix(q.rows, heads)},
+                                            .attributes = shape,
+                                            .conditioning = range * range}));
+        addGradient({.kind = AttentionGradient,
+                     .inputs = {randomLike(q), q, k, v, results[0], results[1], dk, dv},
+                     .outputs = {unwritten(q), dk, dv},
+                     .attributes = shape,
+                     .requiredAliases = {{1, 6}, {2, 7}}},
+                    {0, 1, 2});
+    }
+
+    /// A logit less the log-sum-exp is rounded at the size of `range`, and then exponentiated.
+    void softmax(Index tokens, Index firstColumn, Index columns, Index vocabulary,
+                 double range = 1) {
+        const Matrix logits = placedAt(random(tokens, columns, -range, range), 0, firstColumn);
+        const Matrix targets = ids(tokens, vocabulary);
+        const OpCase forward = add({.kind = SoftmaxStatistics,
+                                    .inputs = {logits, targets},
+                                    .outputs = {Matrix(1, 2 * tokens)},
+                                    .attributes = VocabularyAttributes{vocabulary},
+                                    .conditioning = range});
+        addGradient({.kind = SoftmaxStatisticsGradient,
+                     .inputs = {random(1, 2 * tokens), logits, targets, resultsOf(forward)[0]},
+                     .outputs = {unwritten(logits)},
+                     .attributes = forward.attributes,
+                     .allowedAliases = {{0, 1}}},
+                    {0});
+    }
+
+    /// Of several shards, the last is all padding.
+    void crossEntropy(Index shards, Index tokens) {
+        Matrix statistics = random(shards, 2 * tokens, 90, 100);
+        for (Index token = 0; shards > 1 && token < tokens; ++token) {
+            statistics(shards - 1, 2 * token) = -kInfinity;
+        }
+        const StepValues step{.tokenWeight = 0.75};
+        add({CrossEntropy, {statistics}, {scalar(3)}, {}, step});
+        addGradient({CrossEntropyGradient, {statistics}, {unwritten(statistics)}, {}, step}, {0});
+    }
+
+    void optimizer(Index rows, Index columns) {
+        const Matrix gradient = random(rows, columns);
+        add({SquaredNorm, {gradient}, {scalar(3)}, ScaleAttributes{0.25}});
+        // With a norm of 2: no clipping, clipping, and a limit that is not reached.
+        for (const auto& [step, clipNorm] : {std::pair{1, 0.0}, {7, 1.5}, {5000, 4.0}}) {
+            add({AdamW,
+                 {gradient, scalar(4)},
+                 {randomLike(gradient), randomLike(gradient), random(rows, columns, 0, 1)},
+                 AdamWAttributes{0.9, 0.95, 0.01, 0.1, clipNorm},
+                 {.step = step, .learningRate = 0.3}});
+        }
+    }
+
+    /// Equal terms round the same way each time, so a plain fp32 sum of them drifts.
+    void longSums() {
+        const Matrix tenths = random(100'000, 1, 0.1, 0.1);
+        add({BiasGradient, {tenths}, {random(1, 1)}});
+        add({SquaredNorm, {random(1, 300'000, 0.1, 0.1)}, {scalar(0)}, ScaleAttributes{}});
+    }
+
+    void movement(Index rows, Index columns, DataType type) {
+        Matrix x = placedAt(ids(rows + 3, 1000, columns + 2), 4, 7);
+        x.type = type;
+        add({Copy, {x}, {unwritten(x)}});
+        add({Copy, {x}, {placedAt(Matrix(rows, columns, type), 6, 8)}});
+        add({Zero, {}, {x}});
+    }
+
+private:
+    /// Uniform, and exact in fp32.
+    Matrix random(Index rows, Index columns, double low = -1, double high = 1) {
+        Matrix matrix(rows, columns);
+        for (double& value : matrix.values) {
+            value = static_cast<float>(low + (high - low) * 0x1p-32 * m_generator());
+        }
+        return matrix;
+    }
+
+    Matrix randomLike(const Matrix& shape) { return random(shape.rows, shape.columns); }
+
+    Matrix ids(Index rows, Index limit, Index columns = 1) {
+        Matrix matrix(rows, columns, DataType::Int32);
+        for (double& value : matrix.values) {
+            value = static_cast<double>(m_generator() % limit);
+        }
+        return matrix;
+    }
+
+    static Matrix scalar(double value) {
+        Matrix matrix(1, 1, DataType::Float64);
+        matrix(0, 0) = value;
+        return matrix;
+    }
+
+    const OpCase& add(const OpCase& op) {
+        m_lastForward = std::make_shared<OpCase>(op);
+        m_cases.push_back(op);
+        return *m_lastForward;
+    }
+
+    /// Adds a gradient of the op that was last passed to `add`.
+    void addGradient(OpCase op, std::vector<std::size_t> withRespectTo) {
+        op.forward = m_lastForward;
+        op.conditioning = m_lastForward->conditioning;
+        op.withRespectTo = std::move(withRespectTo);
+        m_cases.push_back(std::move(op));
+    }
+
+    std::mt19937 m_generator{1};
+    std::vector<OpCase> m_cases;
+    std::shared_ptr<const OpCase> m_lastForward;
+};
+
+void addAttentionCases(CaseList& list) {
+    list.attention(1, 1, 1, {.headDim = 1, .queryLength = 1, .keyLength = 1});
+    list.attention(2, 4, 2, {.headDim = 5, .queryLength = 7, .keyLength = 7});
+    list.attention(1, 3, 3, {.headDim = 32, .queryLength = 65, .keyLength = 65});
+    list.attention(1, 2, 1, {.headDim = 17, .queryLength = 131, .keyLength = 131});
+    list.attention(1, 1, 1, {.headDim = kMaxHeadDim, .queryLength = 9, .keyLength = 9});
+    list.attention(1, 1, 1, {.headDim = 8, .queryLength = 140, .keyLength = 140}, 10);
+    list.attention(3, 1, 1,
+                   {.headDim = 3, .queryLength = 19, .keyLength = 70, .mask = AttentionMask::None});
+    // Keys that overlap the queries, then start after some of them, then after all of them.
+    for (const Index firstKey : {0, 105, 200}) {
+        list.attention(2, 2, 1,
+                       {.headDim = 4,
+                        .queryLength = 70,
+                        .keyLength = 129,
+                        .firstQueryPosition = 100,
+                        .firstKeyPosition = firstKey});
+    }
+}
+
+} // namespace
+
+std::vector<OpCase> allCases() {
+    CaseList list;
+    // The last shape is large enough for three threads, and for several partial sums in a row.
+    for (const auto& [rows, columns] : {std::pair{1, 1}, {1, 37}, {9, 1}, {5, 16}, {67, 1031}}) {
+        list.embedding(rows, columns);
+        list.layerNorm(rows, columns);
+        list.rmsNorm(rows, columns);
+        list.sum(rows, columns);
+        list.activations(rows, columns);
+        list.optimizer(rows, columns);
+    }
+    list.layerNorm(3, 50, 1000);
+    list.activations(4, 50, 200);
+    list.longSums();
+    list.tokens(1, 1);
+    list.tokens(3, 5);
+    list.positions(1, 1, 1);
+    list.positions(3, 43, 401);
+    list.rotary(1, 1, 2);
+    list.rotary(5, 3, 32);
+    list.rotary(131, 5, 42);
+    addAttentionCases(list);
+
+    // Every height and width of a register tile, then several cache blocks along each axis.
+    for (Index size = 1; size <= 7; ++size) {
+        list.linear(size, 11 * size - 10, 72 - 9 * size);
+    }
+    list.linear(1, 1, 1);
+    list.linear(263, 5, 9);
+    list.linear(3, 515, 101);
+    list.linear(31, 263, 521);
+    list.linear(3, 0, 5);
+
+    list.softmax(1, 0, 1, 1);
+    list.softmax(20, 0, 37, 37, 200);
+    list.softmax(20, 19, 19, 60);
+    list.softmax(20, 19, 19, 30);
+    list.softmax(3, 40, 20, 30);
+    list.softmax(53, 0, 1100, 1093);
+    list.crossEntropy(1, 1);
+    list.crossEntropy(4, 33);
+
+    for (const DataType type : allValues<DataType>()) {
+        list.movement(3, 5, type);
+    }
+    list.movement(1, 50'000, DataType::Float32);
+    return list.take();
+}
+
+} // namespace weft::test

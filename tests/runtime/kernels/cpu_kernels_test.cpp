@@ -1,0 +1,273 @@
+#include "runtime/cpu/kernels/kernels.h"
+#include "runtime/cpu/kernels/packed_matmul.h"
+#include "runtime/cpu/kernels/thread_pool.h"
+#include "tests/runtime/kernels/allocation_counter.h"
+#include "tests/runtime/kernels/placed_case.h"
+
+#include <QTest>
+
+#include <hwy/targets.h>
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+using namespace weft;
+using namespace weft::test;
+
+namespace {
+
+/// Errors are measured against a tensor's largest value, or 1, the size of the inputs. A result
+/// passes through at most about 500 fp32 roundings of half an epsilon each. As a random walk they
+/// come to 11 epsilons; three times that covers the worst of many elements.
+constexpr double kTolerance = 32 * std::numeric_limits<float>::epsilon();
+
+/// Empty if `actual` is close enough to `expected`.
+QString findMismatch(const OpCase& opCase, const std::vector<Matrix>& actual,
+                     const std::vector<Matrix>& expected) {
+    for (std::size_t output = 0; output < expected.size(); ++output) {
+        const double* found = actual[output].values.data();
+        const double* wanted = expected[output].values.data();
+        const std::size_t count = expected[output].values.size();
+        double scale = 1;
+        for (std::size_t index = 0; index < count; ++index) {
+            if (std::abs(wanted[index]) > scale && std::isfinite(wanted[index])) {
+                scale = std::abs(wanted[index]);
+            }
+        }
+        const double limit = kTolerance * opCase.conditioning * scale;
+        for (std::size_t index = 0; index < count; ++index) {
+            if (found[index] != wanted[index] &&
+                !(std::abs(found[index] - wanted[index]) <= limit)) {
+                return QString::asprintf("output %zu, element %zu: %.9g, not %.9g", output, index,
+                                         found[index], wanted[index]);
+            }
+        }
+    }
+    return {};
+}
+
+/// Calls `body(name)` with the kernels on each Highway target that they and this processor have.
+template <class Body>
+void forEachTarget(const Body& body) {
+    for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
+        hwy::SetSupportedTargetsForTest(target);
+        const std::string paths = cpu::Kernels::describe();
+        if (paths.ends_with(hwy::TargetName(target)) && !QTest::currentTestFailed()) {
+            body(QString::fromStdString(paths));
+        }
+        hwy::SetSupportedTargetsForTest(0);
+    }
+}
+
+/// The change from `before` to `after`, weighted by `weights`. An unwritten value counts as 0.
+double weightedChange(const Matrix& weights, const Matrix& before, const Matrix& after) {
+    double sum = 0;
+    for (std::size_t index = 0; index < weights.values.size(); ++index) {
+        const double start = std::isnan(before.values[index]) ? 0 : before.values[index];
+        if (after.values[index] != start) { // Both may be minus infinity.
+            sum += weights.values[index] * (after.values[index] - start);
+        }
+    }
+    return sum;
+}
+
+/// The gradient that a backward op receives for its forward op's first output.
+Matrix incomingGradient(const OpCase& backward) {
+    if (backward.kind == OpKind::CrossEntropyGradient) {
+        Matrix one(1, 1);
+        one(0, 0) = 1;
+        return one;
+    }
+    return backward.inputs[backward.kind == OpKind::EmbeddingWeightGradient ? 1 : 0];
+}
+
+Matrix resultAfterMoving(OpCase forward, std::size_t input, const Matrix& direction, double step) {
+    for (std::size_t index = 0; index < direction.values.size(); ++index) {
+        forward.inputs[input].values[index] += step * direction.values[index];
+    }
+    return runReference(forward)[0];
+}
+
+bool isSmall(const OpCase& opCase) {
+    return std::ranges::all_of(opCase.inputs,
+                               [](const Matrix& input) { return input.values.size() < 5000; });
+}
+
+} // namespace
+
+class CpuKernelsTest : public QObject {
+    Q_OBJECT
+
+private slots:
+    void everyKernelHasACase() {
+        for (const OpKind kind : allValues<OpKind>()) {
+            const bool hasKernel =
+                kind != OpKind::Split && kind != OpKind::Join && kind != OpKind::Reshard;
+            const bool hasCase = std::ranges::count(m_cases, kind, &OpCase::kind) > 0;
+            QVERIFY2(hasCase == hasKernel, nameOf(kind).data());
+        }
+    }
+
+    void triesTheTargetThatRunsByDefault() {
+        QStringList paths;
+        forEachTarget([&](const QString& path) { paths << path; });
+        qInfo() << paths;
+        QVERIFY(paths.contains(QString::fromStdString(cpu::Kernels::describe())));
+    }
+
+    void matchesReference_data() {
+        addRows([](const OpCase&) { return true; });
+    }
+
+    void matchesReference() {
+        const OpCase& opCase = currentCase();
+        const std::vector<Matrix> expected = runReference(opCase);
+        forEachTarget([&](const QString& paths) {
+            check(opCase, {}, expected, paths);
+            for (const Alias& alias : opCase.allowedAliases) {
+                check(opCase, {&alias, 1}, expected, paths + ", in place");
+            }
+        });
+    }
+
+    /// `Kernels` picks the packed product only on some processors; this runs it on all.
+    void packedMatmulMatchesReference_data() {
+        addRows([](const OpCase& op) {
+            return op.kind == OpKind::Linear || op.kind == OpKind::LinearWeightGradient;
+        });
+    }
+
+    void packedMatmulMatchesReference() {
+        const OpCase& opCase = currentCase();
+        const std::vector<Matrix> expected = runReference(opCase);
+        const auto scratch = std::make_unique<cpu::Scratch>();
+        const bool isGradient = opCase.kind == OpKind::LinearWeightGradient;
+        forEachTarget([&](const QString&) {
+            const PlacedCase placed(opCase, true, {});
+            const std::span<const TensorView> inputs = placed.arguments().inputs;
+            const TensorView& result = placed.arguments().outputs[0];
+            const cpu::Factor left = cpu::factorOf(inputs[0]);
+            const cpu::Factor right = cpu::factorOf(inputs[1]);
+            cpu::multiplyPacked({.rows = result.rows,
+                                 .columns = result.columns,
+                                 .depth = isGradient ? inputs[0].rows : inputs[0].columns,
+                                 .left = isGradient ? left.transposed() : left,
+                                 .right = isGradient ? right : right.transposed(),
+                                 .result = cpu::resultOf(result),
+                                 .bias = inputs.size() > 2 ? inputs[2].row(0) : nullptr,
+                                 .accumulate = isGradient},
+                                scratch->floats.data());
+            QVERIFY(placed.wroteOnlyOutputs());
+            QCOMPARE(findMismatch(opCase, placed.outputs(), expected), "");
+        });
+    }
+
+    void referenceMatchesFiniteDifferences_data() {
+        addRows([](const OpCase& op) { return op.forward != nullptr && isSmall(op); });
+    }
+
+    void referenceMatchesFiniteDifferences() {
+        // In fp64 a central difference over this step is good to about 1e-8. What is left is the
+        // rounding to fp32 of the statistics that the gradient reads, which kTolerance covers.
+        constexpr double kStep = 1e-5;
+        const OpCase& backward = currentCase();
+        const std::vector<Matrix> gradients = runReference(backward);
+        std::mt19937 generator(2);
+        for (std::size_t output = 0; output < gradients.size(); ++output) {
+            Matrix direction = gradients[output];
+            std::ranges::generate(direction.values, [&] { return 0x1p-31 * generator() - 1; });
+            const std::size_t input = backward.withRespectTo[output];
+            const Matrix behind = resultAfterMoving(*backward.forward, input, direction, -kStep);
+            const Matrix ahead = resultAfterMoving(*backward.forward, input, direction, kStep);
+            const double measured =
+                weightedChange(incomingGradient(backward), behind, ahead) / (2 * kStep);
+            const double claimed =
+                weightedChange(direction, backward.outputs[output], gradients[output]);
+            const double limit =
+                kTolerance * backward.conditioning * std::max(std::abs(measured), 1.0);
+            QCOMPARE_LE(std::abs(claimed - measured), limit);
+        }
+    }
+
+    void propagatesNaN_data() { addRows(isSmall); }
+
+    void propagatesNaN() {
+        for (std::size_t input = 0; input < currentCase().inputs.size(); ++input) {
+            OpCase poisoned = currentCase();
+            Matrix& matrix = poisoned.inputs[input];
+            if (matrix.values.empty() ||
+                (matrix.type != DataType::Float32 && matrix.type != DataType::Float64)) {
+                continue;
+            }
+            matrix.values[matrix.values.size() / 2] = kNaN;
+            const std::vector<Matrix> expected = runReference(poisoned);
+            forEachTarget([&](const QString& paths) {
+                const PlacedCase placed(poisoned, false, {});
+                m_oneThread.run(poisoned.kind, placed.arguments());
+                const std::vector<Matrix> actual = placed.outputs();
+                for (std::size_t output = 0; output < actual.size(); ++output) {
+                    QVERIFY2(std::ranges::equal(expected[output].values, actual[output].values,
+                                                [](double wanted, double found) {
+                                                    return !std::isnan(wanted) || std::isnan(found);
+                                                }),
+                             qPrintable(paths));
+                }
+            });
+        }
+    }
+
+    void leavesTheCallersDenormalsAlone() {
+        const PlacedCase placed(m_cases.front(), false, {});
+        m_oneThread.run(m_cases.front().kind, placed.arguments());
+        const volatile float smallest = std::numeric_limits<float>::min();
+        QVERIFY(smallest / 2 > 0);
+    }
+
+private:
+    template <class Filter>
+    void addRows(const Filter& isWanted) {
+        QTest::addColumn<std::size_t>("index");
+        for (std::size_t index = 0; index < m_cases.size(); ++index) {
+            const OpCase& op = m_cases[index];
+            if (isWanted(op)) {
+                QTest::addRow("%s %d x %d, case %zu", nameOf(op.kind).data(),
+                              static_cast<int>(op.outputs[0].rows),
+                              static_cast<int>(op.outputs[0].columns), index)
+                    << index;
+            }
+        }
+    }
+
+    const OpCase& currentCase() const {
+        QFETCH(const std::size_t, index);
+        return m_cases[index];
+    }
+
+    /// Runs dense tensors on one thread, then strided ones twice on three.
+    void check(const OpCase& opCase, std::span<const Alias> aliases,
+               const std::vector<Matrix>& expected, const QString& paths) {
+        std::vector<std::vector<Matrix>> results;
+        for (cpu::Kernels* kernels : {&m_oneThread, &m_threeThreads, &m_threeThreads}) {
+            const PlacedCase placed(opCase, kernels == &m_threeThreads, aliases);
+            const long mallocCallsBefore = mallocCalls;
+            kernels->run(opCase.kind, placed.arguments());
+            QVERIFY2(mallocCalls == mallocCallsBefore, qPrintable(paths));
+            QVERIFY2(placed.wroteOnlyOutputs(), qPrintable(paths));
+            results.push_back(placed.outputs());
+        }
+        for (const std::size_t run : {0, 1}) {
+            const QString mismatch = findMismatch(opCase, results[run], expected);
+            QVERIFY2(mismatch.isEmpty(), qPrintable(paths + ": " + mismatch));
+        }
+        QVERIFY2(std::ranges::equal(results[1], results[2], {}, &Matrix::values, &Matrix::values),
+                 qPrintable(paths));
+    }
+
+    std::vector<OpCase> m_cases = allCases();
+    cpu::Kernels m_oneThread{1};
+    cpu::Kernels m_threeThreads{3};
+};
+
+QTEST_APPLESS_MAIN(CpuKernelsTest)
+#include "cpu_kernels_test.moc"

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "runtime/kernel_arguments.h"
+
+#include <limits>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace weft::test {
+
+inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+/// A tensor of any type, held in fp64. It starts as NaN, like an output that must be overwritten.
+struct Matrix {
+    Matrix(std::int64_t rowCount, std::int64_t columnCount, DataType elements = DataType::Float32)
+        : rows(rowCount), columns(columnCount), type(elements), values(rows * columns, kNaN) {}
+
+    double& operator()(std::int64_t row, std::int64_t column) {
+        return values[row * columns + column];
+    }
+    double operator()(std::int64_t row, std::int64_t column) const {
+        return values[row * columns + column];
+    }
+
+    std::int64_t rows;
+    std::int64_t columns;
+    DataType type;
+    std::int64_t firstRow = 0;
+    std::int64_t firstColumn = 0;
+    std::vector<double> values;
+};
+
+/// An output that shares an input's storage.
+struct Alias {
+    std::size_t output = 0;
+    std::size_t input = 0;
+};
+
+/// One call of a kernel.
+struct OpCase {
+    OpKind kind = OpKind::Zero;
+    std::vector<Matrix> inputs;
+    std::vector<Matrix> outputs; ///< As they are before the call.
+    Attributes attributes;
+    StepValues step;
+    std::vector<std::int32_t> samples;
+    std::vector<Alias> allowedAliases; ///< Each is tried alone.
+    std::vector<Alias> requiredAliases;
+
+    /// How much the op magnifies a rounding error, where that is well above 1.
+    double conditioning = 1;
+
+    /// For a gradient: the op that it differentiates, and that op's input for each output here.
+    std::shared_ptr<const OpCase> forward;
+    std::vector<std::size_t> withRespectTo;
+};
+
+/// Cases for every kernel, the same on each run.
+std::vector<OpCase> allCases();
+
+/// The outputs after the call, from plain fp64 loops.
+std::vector<Matrix> runReference(const OpCase& opCase);
+
+} // namespace weft::test

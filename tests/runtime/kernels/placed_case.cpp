@@ -1,0 +1,121 @@
+#include "tests/runtime/kernels/placed_case.h"
+
+#include "core/base/check.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+namespace weft::test {
+namespace {
+
+const std::size_t kPageBytes = sysconf(_SC_PAGESIZE);
+
+/// Calls `body(element, index)` on a view's elements. The 16-bit types are only ever moved, so
+/// they stand in as integers.
+template <class Body>
+void forEachElement(const TensorView& view, const Body& body) {
+    const auto visit = [&]<class Element>(Element) {
+        for (std::int64_t row = 0; row < view.rows; ++row) {
+            auto* elements = view.row<Element>(row);
+            for (std::int64_t column = 0; column < view.columns; ++column) {
+                body(elements[column], row * view.columns + column);
+            }
+        }
+    };
+    switch (view.type) {
+    case DataType::Float32:
+        return visit(float{});
+    case DataType::Float64:
+        return visit(double{});
+    case DataType::Int32:
+        return visit(std::int32_t{});
+    case DataType::BFloat16:
+    case DataType::Float16:
+        return visit(std::int16_t{});
+    }
+}
+
+} // namespace
+
+GuardedTensor::GuardedTensor(const Matrix& matrix, std::int64_t gapColumns) {
+    const std::int64_t stride = matrix.columns + gapColumns;
+    const std::size_t viewBytes = (matrix.rows * stride - gapColumns) * bytesOf(matrix.type);
+    const std::size_t bytes = (viewBytes / kPageBytes + 2) * kPageBytes;
+    void* mapping =
+        mmap(nullptr, bytes + kPageBytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    WEFT_CHECK(mapping != MAP_FAILED);
+    WEFT_CHECK(mprotect(mapping, bytes, PROT_READ | PROT_WRITE) == 0);
+    std::memset(mapping, 0xff, bytes);
+
+    m_accessible = {static_cast<std::byte*>(mapping), bytes};
+    m_view = {.data = m_accessible.last(viewBytes).data(),
+              .type = matrix.type,
+              .rows = matrix.rows,
+              .columns = matrix.columns,
+              .rowStride = stride,
+              .firstRow = matrix.firstRow,
+              .firstColumn = matrix.firstColumn};
+    const double* values = matrix.values.data();
+    forEachElement(m_view, [&]<class Element>(Element& element, std::int64_t index) {
+        if (!std::isnan(values[index])) {
+            element = static_cast<Element>(values[index]);
+        }
+    });
+    m_original.assign(m_accessible.data(), m_accessible.data() + bytes);
+}
+
+GuardedTensor::~GuardedTensor() {
+    munmap(m_accessible.data(), m_accessible.size() + kPageBytes);
+}
+
+bool GuardedTensor::isUnchangedOutside(std::span<const TensorView> written) const {
+    std::vector<std::byte> expected = m_original;
+    if (std::ranges::count(written, m_view.data, &TensorView::data) > 0) {
+        const std::int64_t elementBytes = bytesOf(m_view.type);
+        for (std::int64_t row = 0; row < m_view.rows; ++row) {
+            const std::byte* start = m_view.data + row * m_view.rowStride * elementBytes;
+            std::memcpy(expected.data() + (start - m_accessible.data()), start,
+                        m_view.columns * elementBytes);
+        }
+    }
+    return std::memcmp(expected.data(), m_accessible.data(), expected.size()) == 0;
+}
+
+PlacedCase::PlacedCase(const OpCase& opCase, bool strided, std::span<const Alias> aliases)
+    : m_case(opCase) {
+    const auto place = [&](const Matrix& matrix) {
+        return m_tensors.emplace_back(matrix, strided ? std::ssize(m_tensors) + 1 : 0).view();
+    };
+    std::ranges::transform(opCase.inputs, std::back_inserter(m_inputs), place);
+    std::ranges::transform(opCase.outputs, std::back_inserter(m_outputs), place);
+    for (const auto& list : {aliases, std::span(opCase.requiredAliases)}) {
+        for (const Alias alias : list) {
+            m_outputs[alias.output] = m_inputs[alias.input];
+        }
+    }
+}
+
+KernelArguments PlacedCase::arguments() const {
+    return {m_inputs, m_outputs, m_case.attributes, m_case.step, m_case.samples};
+}
+
+std::vector<Matrix> PlacedCase::outputs() const {
+    std::vector<Matrix> matrices;
+    for (const TensorView& view : m_outputs) {
+        double* values = matrices.emplace_back(view.rows, view.columns, view.type).values.data();
+        forEachElement(view, [&](auto element, std::int64_t index) { values[index] = element; });
+    }
+    return matrices;
+}
+
+bool PlacedCase::wroteOnlyOutputs() const {
+    return std::ranges::all_of(m_tensors, [&](const GuardedTensor& tensor) {
+        return tensor.isUnchangedOutside(m_outputs);
+    });
+}
+
+} // namespace weft::test

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "tests/runtime/kernels/op_case.h"
+
+#include <deque>
+#include <span>
+#include <vector>
+
+namespace weft::test {
+
+/// A matrix in memory that shows stray accesses. Its last element is followed by a page that
+/// faults, and the bytes before it and between its rows are NaN in every type.
+class GuardedTensor {
+public:
+    GuardedTensor(const Matrix& matrix, std::int64_t gapColumns);
+    ~GuardedTensor();
+    GuardedTensor(const GuardedTensor&) = delete;
+    GuardedTensor& operator=(const GuardedTensor&) = delete;
+
+    const TensorView& view() const { return m_view; }
+
+    /// Whether every byte is as it was, leaving out the elements of `written`.
+    bool isUnchangedOutside(std::span<const TensorView> written) const;
+
+private:
+    std::span<std::byte> m_accessible;
+    std::vector<std::byte> m_original;
+    TensorView m_view;
+};
+
+/// A case's operands in guarded memory, ready for a kernel.
+class PlacedCase {
+public:
+    /// With `strided`, each tensor has a different row stride.
+    PlacedCase(const OpCase& opCase, bool strided, std::span<const Alias> aliases);
+
+    KernelArguments arguments() const;
+    std::vector<Matrix> outputs() const;
+    bool wroteOnlyOutputs() const;
+
+private:
+    const OpCase& m_case;
+    std::deque<GuardedTensor> m_tensors;
+    std::vector<TensorView> m_inputs;
+    std::vector<TensorView> m_outputs;
+};
+
+} // namespace weft::test

@@ -1,0 +1,356 @@
+#include "core/base/check.h"
+#include "tests/runtime/kernels/op_case.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+namespace weft::test {
+namespace {
+
+using Index = std::int64_t;
+using Matrices = std::vector<Matrix>;
+
+template <class Body>
+void forEachIndex(const Matrix& shape, const Body& body) {
+    for (Index row = 0; row < shape.rows; ++row) {
+        for (Index column = 0; column < shape.columns; ++column) {
+            body(row, column);
+        }
+    }
+}
+
+template <class Value>
+void assign(Matrix& matrix, const Value& value) {
+    forEachIndex(matrix,
+                 [&](Index row, Index column) { matrix(row, column) = value(row, column); });
+}
+
+template <class Term>
+double sum(Index count, const Term& term) {
+    double total = 0;
+    for (Index index = 0; index < count; ++index) {
+        total += term(index);
+    }
+    return total;
+}
+
+/// fp64 has the range to do without a maximum.
+template <class Term>
+double logSumExp(Index count, const Term& term) {
+    return std::log(sum(count, [&](Index index) { return std::exp(term(index)); }));
+}
+
+void embedding(const OpCase& op, const Matrices& in, Matrices& out) {
+    const bool isGradient = op.kind == OpKind::EmbeddingWeightGradient;
+    const Matrix& table = isGradient ? out[0] : in[1];
+    forEachIndex(isGradient ? in[1] : out[0], [&](Index t, Index h) {
+        const Index row = static_cast<Index>(in[0](t, 0)) - table.firstRow;
+        const bool isHere = row >= 0 && row < table.rows;
+        if (!isGradient) {
+            out[0](t, h) = isHere ? table(row, h) : 0;
+        } else if (isHere) {
+            out[0](row, h) += in[1](t, h);
+        }
+    });
+}
+
+void norm(const OpCase& op, const Matrices& in, Matrices& out) {
+    const bool isLayer = op.kind == OpKind::LayerNorm;
+    const Matrix& x = in[0];
+    for (Index t = 0; t < x.rows; ++t) {
+        const double mean =
+            isLayer ? sum(x.columns, [&](Index h) { return x(t, h); }) / x.columns : 0;
+        const double squares = sum(x.columns, [&](Index h) { return std::pow(x(t, h) - mean, 2); });
+        const double epsilon = std::get<NormAttributes>(op.attributes).epsilon;
+        const double scale = 1 / std::sqrt(squares / x.columns + epsilon);
+        for (Index h = 0; h < x.columns; ++h) {
+            out[0](t, h) = (x(t, h) - mean) * scale * in[1](0, h) + (isLayer ? in[2](0, h) : 0);
+        }
+        if (isLayer) {
+            out[1](t, 0) = mean;
+        }
+        out[1](t, out[1].columns - 1) = scale;
+    }
+}
+
+double normalized(const Matrix& x, const Matrix& statistics, Index t, Index h) {
+    return statistics.columns == 2 ? (x(t, h) - statistics(t, 0)) * statistics(t, 1)
+                                   : x(t, h) * statistics(t, 0);
+}
+
+void normInputGradient(const Matrices& in, Matrix& dx) {
+    const Matrix& statistics = in[2];
+    for (Index t = 0; t < dx.rows; ++t) {
+        const auto unit = [&](Index h) { return normalized(in[1], statistics, t, h); };
+        const auto dunit = [&](Index h) { return in[0](t, h) * in[3](0, h); };
+        const double shift = statistics.columns == 2 ? sum(dx.columns, dunit) : 0;
+        const double stretch = sum(dx.columns, [&](Index h) { return dunit(h) * unit(h); });
+        for (Index h = 0; h < dx.columns; ++h) {
+            const double projected = dunit(h) - (shift + unit(h) * stretch) / dx.columns;
+            dx(t, h) = projected * statistics(t, statistics.columns - 1);
+        }
+    }
+}
+
+void normWeightGradient(const Matrices& in, Matrices& out) {
+    forEachIndex(in[0], [&](Index t, Index h) {
+        out[0](0, h) += in[0](t, h) * normalized(in[1], in[2], t, h);
+        if (out.size() > 1) {
+            out[1](0, h) += in[0](t, h);
+        }
+    });
+}
+
+const double kGeluScale = std::sqrt(2 / std::numbers::pi);
+
+double geluTanh(double x) {
+    return std::tanh(kGeluScale * (x + 0.044715 * x * x * x));
+}
+
+double geluSlope(double x) {
+    const double tanh = geluTanh(x);
+    return (1 + tanh) / 2 + x / 2 * (1 - tanh * tanh) * kGeluScale * (1 + 3 * 0.044715 * x * x);
+}
+
+double sigmoid(double x) {
+    return 1 / (1 + std::exp(-x));
+}
+
+void swiGluGradient(const Matrices& in, Matrices& out) {
+    forEachIndex(in[0], [&](Index t, Index h) {
+        const double gate = in[1](t, h);
+        out[0](t, h) = in[0](t, h) * in[2](t, h) * sigmoid(gate) * (1 + gate * sigmoid(-gate));
+        out[1](t, h) = in[0](t, h) * gate * sigmoid(gate);
+    });
+}
+
+void rotary(const Matrix& x, const Matrix& table, double direction, Matrix& y) {
+    const Index half = table.columns / 2;
+    assign(y, [&](Index t, Index h) {
+        const double cosine = table(t % table.rows, h % half);
+        const double sine = table(t % table.rows, half + h % half) * direction;
+        const double partner = h % table.columns < half ? -x(t, h + half) : x(t, h - half);
+        return x(t, h) * cosine + partner * sine;
+    });
+}
+
+/// One head of one query, with its scores against the keys that it sees.
+struct Query {
+    Query(const AttentionAttributes& shape, const Matrix& q, const Matrix& k, Index row, Index head)
+        : column(head * shape.headDim),
+          keyColumn(head / (q.columns / k.columns) * shape.headDim),
+          firstKeyRow(row / shape.queryLength * shape.keyLength) {
+        const Index position = shape.firstQueryPosition + row % shape.queryLength;
+        for (Index key = 0; key < shape.keyLength; ++key) {
+            if (shape.mask == AttentionMask::None || shape.firstKeyPosition + key <= position) {
+                const double product = sum(shape.headDim, [&](Index i) {
+                    return q(row, column + i) * k(firstKeyRow + key, keyColumn + i);
+                });
+                scores.push_back(product / std::sqrt(shape.headDim));
+            }
+        }
+    }
+
+    Index column;
+    Index keyColumn;
+    Index firstKeyRow;
+    std::vector<double> scores;
+};
+
+void attention(const AttentionAttributes& shape, const Matrices& in, Matrices& out) {
+    forEachIndex(out[1], [&](Index t, Index head) {
+        const Query query(shape, in[0], in[1], t, head);
+        const Index keys = std::ssize(query.scores);
+        const double total = logSumExp(keys, [&](Index key) { return query.scores[key]; });
+        out[1](t, head) = total;
+        for (Index i = 0; i < shape.headDim; ++i) {
+            out[0](t, query.column + i) = sum(keys, [&](Index key) {
+                const double weight = std::exp(query.scores[key] - total);
+                return weight * in[2](query.firstKeyRow + key, query.keyColumn + i);
+            });
+        }
+    });
+}
+
+void attentionGradient(const AttentionAttributes& shape, const Matrices& in, Matrices& out) {
+    const Matrix& dy = in[0];
+    const Matrix& q = in[1];
+    const Matrix& k = in[2];
+    const Matrix& v = in[3];
+    const Matrix& y = in[4];
+    std::ranges::fill(out[0].values, 0);
+    forEachIndex(in[5], [&](Index t, Index head) {
+        const Query query(shape, q, k, t, head);
+        for (Index key = 0; key < std::ssize(query.scores); ++key) {
+            const Index row = query.firstKeyRow + key;
+            const double weight = std::exp(query.scores[key] - in[5](t, head));
+            const double pull = sum(shape.headDim, [&](Index i) {
+                return dy(t, query.column + i) *
+                       (v(row, query.keyColumn + i) - y(t, query.column + i));
+            });
+            const double dproduct = weight * pull / std::sqrt(shape.headDim);
+            for (Index i = 0; i < shape.headDim; ++i) {
+                out[0](t, query.column + i) += dproduct * k(row, query.keyColumn + i);
+                out[1](row, query.keyColumn + i) += dproduct * q(t, query.column + i);
+                out[2](row, query.keyColumn + i) += weight * dy(t, query.column + i);
+            }
+        }
+    });
+}
+
+void softmaxStatistics(Index vocabulary, const Matrices& in, Matrix& statistics) {
+    const Matrix& logits = in[0];
+    for (Index t = 0; t < logits.rows; ++t) {
+        statistics(0, 2 * t) = logSumExp(logits.columns, [&](Index v) {
+            return logits.firstColumn + v < vocabulary ? logits(t, v) : -kInfinity;
+        });
+        statistics(0, 2 * t + 1) = sum(logits.columns, [&](Index v) {
+            return logits.firstColumn + v == static_cast<Index>(in[1](t, 0)) ? logits(t, v) : 0;
+        });
+    }
+}
+
+void softmaxStatisticsGradient(Index vocabulary, const Matrices& in, Matrix& dlogits) {
+    assign(dlogits, [&](Index t, Index v) {
+        const Index id = in[1].firstColumn + v;
+        if (id >= vocabulary) {
+            return 0.0;
+        }
+        const double probability = std::exp(in[1](t, v) - in[3](0, 2 * t));
+        const bool isTarget = id == static_cast<Index>(in[2](t, 0));
+        return in[0](0, 2 * t) * probability + (isTarget ? in[0](0, 2 * t + 1) : 0);
+    });
+}
+
+void crossEntropy(const OpCase& op, const Matrix& statistics, Matrix& result) {
+    const double weight = op.step.tokenWeight;
+    for (Index column = 0; column < statistics.columns; column += 2) {
+        const double total =
+            logSumExp(statistics.rows, [&](Index shard) { return statistics(shard, column); });
+        if (op.kind == OpKind::CrossEntropy) {
+            const double target =
+                sum(statistics.rows, [&](Index shard) { return statistics(shard, column + 1); });
+            result(0, 0) += weight * (total - target);
+            continue;
+        }
+        for (Index shard = 0; shard < statistics.rows; ++shard) {
+            result(shard, column) = weight * std::exp(statistics(shard, column) - total);
+            result(shard, column + 1) = -weight;
+        }
+    }
+}
+
+void adamW(const OpCase& op, const Matrices& in, Matrices& out) {
+    const auto& settings = std::get<AdamWAttributes>(op.attributes);
+    const double clip = std::min(settings.clipNorm / (std::sqrt(in[1](0, 0)) + 1e-6), 1.0);
+    forEachIndex(in[0], [&](Index row, Index column) {
+        const double gradient = in[0](row, column) * (settings.clipNorm > 0 ? clip : 1);
+        double& weight = out[0](row, column);
+        double& first = out[1](row, column);
+        double& second = out[2](row, column);
+        first = settings.beta1 * first + (1 - settings.beta1) * gradient;
+        second = settings.beta2 * second + (1 - settings.beta2) * gradient * gradient;
+        const double mean = first / (1 - std::pow(settings.beta1, op.step.step));
+        const double square = second / (1 - std::pow(settings.beta2, op.step.step));
+        const double direction = mean / (std::sqrt(square) + settings.epsilon);
+        weight -= op.step.learningRate * (direction + settings.weightDecay * weight);
+    });
+}
+
+void apply(const OpCase& op, const Matrices& in, Matrices& out) {
+    const auto length = [&] { return std::get<SequenceAttributes>(op.attributes).length; };
+    const auto vocabulary = [&] { return std::get<VocabularyAttributes>(op.attributes).size; };
+    const auto bias = [&](Index h) { return in.size() > 2 ? in[2](0, h) : 0; };
+    Matrix& y = out[0];
+    switch (op.kind) {
+    case OpKind::LoadTokens:
+        return assign(y, [&](Index t, Index) {
+            const auto& tokens = std::get<TokenAttributes>(op.attributes);
+            return op.samples[t + t / tokens.sequenceLength + tokens.shift];
+        });
+    case OpKind::Embedding:
+    case OpKind::EmbeddingWeightGradient:
+        return embedding(op, in, out);
+    case OpKind::AddPositions:
+        return assign(y, [&](Index t, Index h) { return in[0](t, h) + in[1](t % length(), h); });
+    case OpKind::PositionsWeightGradient:
+        return forEachIndex(in[0], [&](Index t, Index h) { y(t % length(), h) += in[0](t, h); });
+    case OpKind::LayerNorm:
+    case OpKind::RmsNorm:
+        return norm(op, in, out);
+    case OpKind::LayerNormInputGradient:
+    case OpKind::RmsNormInputGradient:
+        return normInputGradient(in, y);
+    case OpKind::LayerNormWeightGradient:
+    case OpKind::RmsNormWeightGradient:
+        return normWeightGradient(in, out);
+    case OpKind::Linear:
+        return assign(y, [&](Index t, Index o) {
+            return bias(o) + sum(in[0].columns, [&](Index i) { return in[0](t, i) * in[1](o, i); });
+        });
+    case OpKind::LinearInputGradient:
+        return assign(y, [&](Index t, Index i) {
+            return sum(in[0].columns, [&](Index o) { return in[0](t, o) * in[1](o, i); });
+        });
+    case OpKind::LinearWeightGradient:
+        return assign(y, [&](Index o, Index i) {
+            return y(o, i) + sum(in[0].rows, [&](Index t) { return in[0](t, o) * in[1](t, i); });
+        });
+    case OpKind::BiasGradient:
+        return forEachIndex(in[0], [&](Index t, Index h) { y(0, h) += in[0](t, h); });
+    case OpKind::Add:
+        return assign(y, [&](Index t, Index h) { return in[0](t, h) + in[1](t, h) + bias(h); });
+    case OpKind::Gelu:
+        return assign(
+            y, [&](Index t, Index h) { return in[0](t, h) / 2 * (1 + geluTanh(in[0](t, h))); });
+    case OpKind::GeluGradient:
+        return assign(y, [&](Index t, Index h) { return in[0](t, h) * geluSlope(in[1](t, h)); });
+    case OpKind::SwiGlu:
+        return assign(
+            y, [&](Index t, Index h) { return in[0](t, h) * sigmoid(in[0](t, h)) * in[1](t, h); });
+    case OpKind::SwiGluGradient:
+        return swiGluGradient(in, out);
+    case OpKind::Rotary:
+        return rotary(in[0], in[1], 1, y);
+    case OpKind::RotaryGradient:
+        return rotary(in[0], in[1], -1, y);
+    case OpKind::Attention:
+        return attention(std::get<AttentionAttributes>(op.attributes), in, out);
+    case OpKind::AttentionGradient:
+        return attentionGradient(std::get<AttentionAttributes>(op.attributes), in, out);
+    case OpKind::SoftmaxStatistics:
+        return softmaxStatistics(vocabulary(), in, y);
+    case OpKind::SoftmaxStatisticsGradient:
+        return softmaxStatisticsGradient(vocabulary(), in, y);
+    case OpKind::CrossEntropy:
+    case OpKind::CrossEntropyGradient:
+        return crossEntropy(op, in[0], y);
+    case OpKind::SquaredNorm:
+        return forEachIndex(in[0], [&](Index row, Index column) {
+            y(0, 0) +=
+                std::get<ScaleAttributes>(op.attributes).scale * std::pow(in[0](row, column), 2);
+        });
+    case OpKind::AdamW:
+        return adamW(op, in, out);
+    case OpKind::Copy:
+        return assign(y, [&](Index row, Index column) {
+            return in[0](row + y.firstRow - in[0].firstRow,
+                         column + y.firstColumn - in[0].firstColumn);
+        });
+    case OpKind::Zero:
+        return assign(y, [](Index, Index) { return 0; });
+    default:
+        brokenInvariant("this op has no reference");
+    }
+}
+
+} // namespace
+
+std::vector<Matrix> runReference(const OpCase& opCase) {
+    Matrices outputs = opCase.outputs;
+    apply(opCase, opCase.inputs, outputs);
+    return outputs;
+}
+
+} // namespace weft::test
