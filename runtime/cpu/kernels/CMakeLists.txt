@@ -13,7 +13,6 @@ add_library(weft_cpu_kernels STATIC
   movement.cpp
   norm.cpp
   optimizer.cpp
-  packed_matmul.cpp
   thread_pool.cpp
   tile_product.cpp)
 target_link_libraries(weft_cpu_kernels

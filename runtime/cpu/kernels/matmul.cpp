@@ -1,14 +1,11 @@
 #include "runtime/cpu/kernels/matmul.h"
 
 #include "core/base/check.h"
-#include "runtime/cpu/kernels/packed_matmul.h"
 #include "runtime/cpu/kernels/tile_product.h"
 
 #include <cblas.h>
-#include <hwy/targets.h>
 
 #include <algorithm>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -24,23 +21,26 @@ namespace {
 /// Less work than this is done before a sleeping thread would wake.
 constexpr std::int64_t kGrainMultiplyAdds = 1 << 20;
 
-/// Up to this size OpenBLAS's AVX-512 cores run special kernels, some of which call malloc.
+/// Up to this size OpenBLAS's AVX-512 cores run special kernels, some of which call malloc. Small
+/// products avoid OpenBLAS on every processor, so that tests anywhere cover both paths.
 constexpr std::int64_t kSmallMultiplyAdds = 100 * 100 * 100;
 
-bool hasAvx512() {
-    return highwayTarget() == HWY_AVX3;
-}
-
-bool openBlasUsesAvx512() {
-    static const std::string_view core = openblas_get_corename();
-    return core == "SkylakeX" || core == "Cooperlake" || core == "SapphireRapids";
-}
-
-bool usesOpenBlas(const MatrixProduct& product) {
-    if (openBlasUsesAvx512()) {
-        return product.rows * product.columns * product.depth > kSmallMultiplyAdds;
+/// Copies the right factor to `scratch` a panel at a time, laid out as the tile product needs.
+void multiplySmall(const MatrixProduct& product, float* scratch) {
+    constexpr std::int64_t kPanelDepth = 128;
+    const Result panel{scratch, kTileColumns};
+    // A product with no depth still has a result to write.
+    const std::int64_t lastStep = std::max<std::int64_t>(product.depth - 1, 0);
+    for (std::int64_t column = 0; column < product.columns; column += kTileColumns) {
+        const std::int64_t width = std::min(kTileColumns, product.columns - column);
+        for (std::int64_t step = 0; step <= lastStep; step += kPanelDepth) {
+            const std::int64_t depth = std::min(kPanelDepth, product.depth - step);
+            MatrixProduct part = product.columnRange(column, width).depthRange(step, depth);
+            copyTile(part.right, depth, width, panel);
+            part.right = panel.asFactor();
+            multiplyTiles(part);
+        }
     }
-    return !hasAvx512() && product.depth > 0;
 }
 
 blasint toBlas(std::int64_t size) {
@@ -91,18 +91,16 @@ void multiply(ThreadPool& pool, const MatrixProduct& product) {
     pool.parallelFor(count, grain, [&](Share share) {
         const MatrixProduct part = byRows ? product.rowRange(share.begin, share.size())
                                           : product.columnRange(share.begin, share.size());
-        if (usesOpenBlas(part)) {
+        if (part.rows * part.columns * part.depth > kSmallMultiplyAdds) {
             multiplyWithOpenBlas(part);
         } else {
-            multiplyPacked(part, pool.scratch(share));
+            multiplySmall(part, pool.scratch(share));
         }
     });
 }
 
 std::string describeMatmul() {
-    const std::string openBlas = std::string("OpenBLAS ") + openblas_get_corename();
-    return hasAvx512() && !openBlasUsesAvx512() ? "packed matmul in place of " + openBlas
-                                                : openBlas;
+    return std::string("OpenBLAS ") + openblas_get_corename();
 }
 
 } // namespace weft::cpu

@@ -317,15 +317,16 @@ std::vector<OpCase> allCases() {
     list.rotary(131, 5, 42);
     addAttentionCases(list);
 
-    // Every height and width of a register tile, then several cache blocks along each axis.
+    // Every height and width of a register tile, then several panels, then OpenBLAS.
     for (Index size = 1; size <= 7; ++size) {
         list.linear(size, 11 * size - 10, 72 - 9 * size);
     }
     list.linear(1, 1, 1);
+    list.linear(3, 0, 5);
     list.linear(263, 5, 9);
     list.linear(3, 515, 101);
     list.linear(31, 263, 521);
-    list.linear(3, 0, 5);
+    list.linear(401, 97, 103);
 
     list.softmax(1, 0, 1, 1);
     list.softmax(20, 0, 37, 37, 200);

@@ -1,6 +1,4 @@
 #include "runtime/cpu/kernels/kernels.h"
-#include "runtime/cpu/kernels/packed_matmul.h"
-#include "runtime/cpu/kernels/thread_pool.h"
 #include "tests/runtime/kernels/allocation_counter.h"
 #include "tests/runtime/kernels/placed_case.h"
 
@@ -105,7 +103,7 @@ private slots:
             const bool hasKernel =
                 kind != OpKind::Split && kind != OpKind::Join && kind != OpKind::Reshard;
             const bool hasCase = std::ranges::count(m_cases, kind, &OpCase::kind) > 0;
-            QVERIFY2(hasCase == hasKernel, nameOf(kind).data());
+            QVERIFY2(hasCase == hasKernel, std::string(nameOf(kind)).c_str());
         }
     }
 
@@ -128,38 +126,6 @@ private slots:
             for (const Alias& alias : opCase.allowedAliases) {
                 check(opCase, {&alias, 1}, expected, paths + ", in place");
             }
-        });
-    }
-
-    /// `Kernels` picks the packed product only on some processors; this runs it on all.
-    void packedMatmulMatchesReference_data() {
-        addRows([](const OpCase& op) {
-            return op.kind == OpKind::Linear || op.kind == OpKind::LinearWeightGradient;
-        });
-    }
-
-    void packedMatmulMatchesReference() {
-        const OpCase& opCase = currentCase();
-        const std::vector<Matrix> expected = runReference(opCase);
-        const auto scratch = std::make_unique<cpu::Scratch>();
-        const bool isGradient = opCase.kind == OpKind::LinearWeightGradient;
-        forEachTarget([&](const QString&) {
-            const PlacedCase placed(opCase, true, {});
-            const std::span<const TensorView> inputs = placed.arguments().inputs;
-            const TensorView& result = placed.arguments().outputs[0];
-            const cpu::Factor left = cpu::factorOf(inputs[0]);
-            const cpu::Factor right = cpu::factorOf(inputs[1]);
-            cpu::multiplyPacked({.rows = result.rows,
-                                 .columns = result.columns,
-                                 .depth = isGradient ? inputs[0].rows : inputs[0].columns,
-                                 .left = isGradient ? left.transposed() : left,
-                                 .right = isGradient ? right : right.transposed(),
-                                 .result = cpu::resultOf(result),
-                                 .bias = inputs.size() > 2 ? inputs[2].row(0) : nullptr,
-                                 .accumulate = isGradient},
-                                scratch->floats.data());
-            QVERIFY(placed.wroteOnlyOutputs());
-            QCOMPARE(findMismatch(opCase, placed.outputs(), expected), "");
         });
     }
 
@@ -231,10 +197,8 @@ private:
         for (std::size_t index = 0; index < m_cases.size(); ++index) {
             const OpCase& op = m_cases[index];
             if (isWanted(op)) {
-                QTest::addRow("%s %d x %d, case %zu", nameOf(op.kind).data(),
-                              static_cast<int>(op.outputs[0].rows),
-                              static_cast<int>(op.outputs[0].columns), index)
-                    << index;
+                const std::string name(nameOf(op.kind));
+                QTest::addRow("%s, case %zu", name.c_str(), index) << index;
             }
         }
     }
