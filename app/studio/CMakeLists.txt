@@ -1,0 +1,59 @@
+find_package(Qt6 6.4 REQUIRED COMPONENTS Widgets Charts)
+
+add_library(weft_studio STATIC
+  diagrams/batch_diagram.cpp
+  diagrams/diagram.cpp
+  diagrams/model_diagram.cpp
+  diagrams/shard_diagram.cpp
+  diagrams/stage_diagram.cpp
+  document/analysis.cpp
+  document/edits.cpp
+  document/plan_document.cpp
+  document/predictor.cpp
+  document/selection.h
+  forms/choice_editor.cpp
+  forms/field_text.cpp
+  forms/plan_form.cpp
+  forms/text_editor.cpp
+  look/icons.cpp
+  look/painting.cpp
+  look/style_sheet.cpp
+  look/theme.cpp
+  mesh/axis_bar.cpp
+  mesh/mesh_canvas.cpp
+  mesh/mesh_drawing.cpp
+  mesh/mesh_editor.cpp
+  mesh/mesh_geometry.cpp
+  mesh/stepper.cpp
+  problems/problem_list.cpp
+  problems/problem_model.cpp
+  run/run_controller.cpp
+  run/run_figures.cpp
+  run/run_page.cpp
+  run/run_reader.cpp
+  run/run_worker.cpp
+  timeline/indexed_timeline.cpp
+  timeline/memory_track.cpp
+  timeline/rank_track.cpp
+  timeline/timeline_scene.cpp
+  timeline/timeline_view.cpp
+  widgets/controls.cpp
+  widgets/figure_strip.cpp
+  widgets/line_chart.cpp
+  widgets/picture.cpp
+  window/design_page.cpp
+  window/header_bar.cpp
+  window/main_window.cpp
+  window/plan_figures.cpp
+  window/prompts.cpp
+  window/saving.cpp
+  window/start_page.cpp)
+set_target_properties(weft_studio PROPERTIES AUTOMOC ON)
+# The core has members named `emit`.
+target_compile_definitions(weft_studio PUBLIC QT_NO_KEYWORDS)
+# The time goes to Qt and the core, so more optimisation here would only slow the build.
+target_compile_options(weft_studio PRIVATE $<$<CONFIG:Release>:-O1>)
+target_link_libraries(weft_studio PUBLIC weft_core Qt6::Widgets PRIVATE weft_launch Qt6::Charts)
+
+add_executable(weft-studio main.cpp)
+target_link_libraries(weft-studio PRIVATE weft_studio)

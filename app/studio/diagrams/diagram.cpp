@@ -1,0 +1,76 @@
+#include "app/studio/diagrams/diagram.h"
+
+#include "app/studio/document/analysis.h"
+#include "app/studio/document/workspace.h"
+#include "app/studio/widgets/controls.h"
+
+#include <QBoxLayout>
+#include <QMouseEvent>
+
+namespace weft::studio {
+
+Diagram::Diagram(Workspace& workspace) : m_workspace(workspace) {
+    setMinimumSize(480, 190);
+    connect(&workspace.predictor, &Predictor::changed, this, qOverload<>(&QWidget::update));
+    connect(&workspace.selection, &Selection::changed, this, qOverload<>(&QWidget::update));
+}
+
+QWidget* Diagram::inCard(const QString& title) {
+    setAccessibleName(title);
+    auto* card = new Card(title, this);
+    auto* summary = new ElidedLabel(TextStyle::Body, Look::Muted);
+    card->header()->addWidget(summary, 1);
+    const auto refresh = [this, summary] {
+        const Predictor& predictor = m_workspace.predictor;
+        const bool isCurrent = predictor.staleReason().isEmpty();
+        summary->setText(isCurrent ? summaryOf(*predictor.lastSound()) : QString());
+    };
+    connect(&m_workspace.predictor, &Predictor::changed, this, refresh);
+    connect(&m_workspace.selection, &Selection::changed, this, refresh);
+    return card;
+}
+
+int Diagram::selectedRank(const Analysis& analysis) const {
+    const int rank = m_workspace.selection.rank();
+    return rank < analysis.job().mesh.rankCount() ? rank : 0;
+}
+
+void Diagram::annotate(const QRectF& box, const QString& tip, std::function<void()> onClick) {
+    m_annotations.push_back({box, tip, std::move(onClick)});
+}
+
+void Diagram::mousePressEvent(QMouseEvent* event) {
+    const Annotation* annotation = annotationAt(event->position());
+    if (annotation != nullptr && annotation->onClick) {
+        annotation->onClick();
+    }
+}
+
+void Diagram::paint(QPainter& painter) {
+    m_annotations.clear();
+    const QString staleReason = m_workspace.predictor.staleReason();
+    const Analysis* analysis = m_workspace.predictor.lastSound();
+    if (analysis == nullptr) {
+        drawPlaceholder(painter, rect(), staleReason);
+        return;
+    }
+    draw(painter, rect().adjusted(11, 2, -11, -6), *analysis);
+    if (!staleReason.isEmpty()) {
+        m_annotations.clear();
+        drawVeil(painter, rect(), staleReason);
+    }
+}
+
+QString Diagram::toolTipAt(const QPointF& position) const {
+    const Annotation* annotation = annotationAt(position);
+    return annotation != nullptr ? annotation->tip : QString();
+}
+
+const Diagram::Annotation* Diagram::annotationAt(const QPointF& position) const {
+    const auto found = std::ranges::find_if(m_annotations, [&](const Annotation& annotation) {
+        return annotation.box.contains(position);
+    });
+    return found != m_annotations.end() ? &*found : nullptr;
+}
+
+} // namespace weft::studio

@@ -1,0 +1,113 @@
+#include "app/studio/diagrams/model_diagram.h"
+
+#include "app/studio/diagrams/shape_text.h"
+#include "app/studio/document/analysis.h"
+#include "app/studio/look/icons.h"
+#include "core/base/units.h"
+
+#include <QPainter>
+
+namespace weft::studio {
+namespace {
+
+constexpr double kArrowWidth = 16;
+constexpr double kLeastRowHeight = 16;
+constexpr double kMostRowHeight = 26;
+/// A layer has many more parameters to list than the other blocks.
+constexpr double kLayerWidthShare = 2.4;
+
+} // namespace
+
+/// All the blocks of one kind.
+struct ModelDiagram::Part {
+    BlockKind kind = BlockKind::Layer;
+    const Graph* graph = nullptr;
+    int copies = 0;
+    std::int64_t parameters = 0;
+
+    QColor color() const { return seriesColor(static_cast<int>(kind)); }
+    double widthShare() const { return kind == BlockKind::Layer ? kLayerWidthShare : 1; }
+};
+
+QString ModelDiagram::summaryOf(const Analysis& analysis) const {
+    return tr("%1, %2").arg(toQt(nameOf(analysis.job().model.family)),
+                            toQt(counted(analysis.prediction().parameters, "parameter")));
+}
+
+void ModelDiagram::draw(QPainter& painter, QRectF box, const Analysis& analysis) {
+    const Model& model = analysis.program().model;
+    std::vector<Part> parts;
+    double widthShares = 0;
+    for (int index = 0; index < std::ssize(model.blocks); ++index) {
+        const Block& block = model.blocks[index];
+        if (parts.empty() || parts.back().kind != block.kind) {
+            widthShares += parts.emplace_back(Part{block.kind, &model.graphOf(index)}).widthShare();
+        }
+        Part& part = parts.back();
+        ++part.copies;
+        for (const Parameter& parameter : part.graph->parameters) {
+            part.parameters += block.owner == index ? parameter.type.shape.elements() : 0;
+        }
+    }
+
+    const std::int64_t total = analysis.prediction().parameters;
+    QRectF shares = takeTop(box, 8);
+    const double pixelsPerParameter = shares.width() / total;
+    takeTop(box, 10);
+    const double unitWidth = (box.width() - kArrowWidth * (std::ssize(parts) - 1.0)) / widthShares;
+    for (const Part& part : parts) {
+        painter.fillRect(takeLeft(shares, part.parameters * pixelsPerParameter), part.color());
+        drawPart(painter, takeLeft(box, std::floor(unitWidth * part.widthShare())), part, total);
+        if (&part != &parts.back()) {
+            drawGlyph(painter, Glyph::ChevronRight, takeLeft(box, kArrowWidth), theme().faintInk);
+        }
+    }
+}
+
+void ModelDiagram::drawPart(QPainter& painter, const QRectF& card, const Part& part,
+                            std::int64_t total) {
+    drawRounded(painter, card, 6, theme().inset, theme().border);
+    QRectF box = card.adjusted(10, 8, -10, -6);
+    QRectF heading = takeTop(box, 34);
+    drawRounded(painter, takeLeft(heading, 4), 2, part.color());
+    takeLeft(heading, 8);
+    const QString title = part.kind == BlockKind::Layer ? toQt(counted(part.copies, "layer"))
+                                                        : spaced(nameOf(part.kind));
+    const QString size =
+        part.parameters == 0
+            ? tr("tied to the embedding")
+            : tr("%1 · %2").arg(toQt(formatRoughCount(part.parameters)),
+                                toQt(formatPercent(1.0 * part.parameters / total)));
+    drawLine(painter, takeTop(heading, 18), title, {TextStyle::Strong, theme().ink});
+    drawLine(painter, heading, size);
+    takeTop(box, 8);
+
+    const std::vector<Parameter>& parameters = part.graph->parameters;
+    const auto elementsOf = [](const Parameter& parameter) {
+        return parameter.type.shape.elements();
+    };
+    const auto largest = std::ranges::max_element(parameters, {}, elementsOf);
+    const int count = static_cast<int>(parameters.size());
+    const int columns = count * kLeastRowHeight > box.height() ? 2 : 1;
+    const int rows = (count + columns - 1) / columns;
+    const double rowHeight = std::min(std::floor(box.height() / rows), kMostRowHeight);
+    for (int index = 0; index < count; ++index) {
+        const Parameter& parameter = parameters[index];
+        QRectF rest = columnOf(box, index / rows, columns, 10);
+        takeTop(rest, index % rows * rowHeight);
+        const QRectF row = takeTop(rest, rowHeight - 2);
+        QRectF bar = row;
+        bar.setWidth(std::max(row.width() * elementsOf(parameter) / elementsOf(*largest), 2.0));
+        drawRounded(painter, bar, 3, tint(part.color(), 0.3));
+
+        const QString shape = shapeText(parameter.type.shape, parameter.isVector);
+        QRectF text = row.adjusted(6, 0, -5, 0);
+        drawLine(painter, takeRight(text, textWidth(shape, TextStyle::Small)), shape);
+        drawLine(painter, text.adjusted(0, 0, -3, 0), shortNameOf(parameter),
+                 {TextStyle::Small, theme().ink});
+        annotate(row, toQt(parameter.name) + '\n' + shape);
+    }
+    annotate(card, tr("%1: %2").arg(title, toQt(counted(part.parameters, "parameter"))));
+}
+
+} // namespace weft::studio

@@ -1,0 +1,90 @@
+#include "app/studio/document/analysis.h"
+
+#include "app/studio/document/plan_document.h"
+#include "app/studio/timeline/indexed_timeline.h"
+
+namespace weft::studio {
+namespace {
+
+Study studyOf(const Draft& draft, const Host& host) {
+    // Whatever the reader made of an unread entry, the plan without it is another plan.
+    Diagnostics unread;
+    for (const Diagnostic& entry : draft.unread) {
+        unread.error(entry.field, entry.message, entry.remedy);
+    }
+    try {
+        return study(draft.plan, host, unread);
+    } catch (const std::bad_alloc&) {
+        unread.error({}, "this machine ran out of memory while simulating the plan",
+                     "Use fewer microbatches or layers.");
+        return {.diagnostics = unread};
+    }
+}
+
+void writeIn(ModelPlan& plan, const ModelShape& shape) {
+    plan.family = shape.family;
+    plan.layers = shape.layers;
+    plan.hidden = shape.hidden;
+    plan.heads = shape.heads;
+    plan.kvHeads = shape.kvHeads;
+    plan.headDim = shape.headDim;
+    plan.ffnHidden = shape.ffnHidden;
+    plan.vocab = shape.vocab;
+    plan.tiedEmbeddings = shape.tiedEmbeddings;
+    plan.normEpsilon = shape.normEpsilon;
+    if (shape.family == Family::Gpt2) {
+        plan.maxPositions = shape.maxPositions;
+    } else {
+        plan.ropeTheta = shape.ropeTheta;
+    }
+    if (shape.ropeScaling) {
+        plan.ropeFactor = shape.ropeScaling->factor;
+        plan.ropeLowFrequencyFactor = shape.ropeScaling->lowFrequencyFactor;
+        plan.ropeHighFrequencyFactor = shape.ropeScaling->highFrequencyFactor;
+        plan.ropeOriginalPositions = shape.ropeScaling->originalPositions;
+    }
+}
+
+void writeIn(ClusterPlan& plan, const Cluster& cluster) {
+    constexpr double kBytesPerGbit = 1e9 / 8;
+    plan.devicesPerNode = cluster.devicesPerNode;
+    plan.interNodeGbitPerNode =
+        cluster.device.betweenNodes.bytesPerSecond * cluster.devicesPerNode / kBytesPerGbit;
+    if (cluster.device.isHostProcessor) {
+        plan.threadsPerRank = cluster.threadsPerRank;
+    }
+}
+
+TimelineSection predictedSection(const std::shared_ptr<const Study>& study) {
+    const Prediction& prediction = *study->prediction;
+    TimelineSection section{.capacityBytes = prediction.capacityBytes};
+    for (const RankPrediction& rank : prediction.ranks) {
+        section.rows.push_back(std::make_shared<IndexedTimeline>(
+            std::shared_ptr<const RankTimeline>(study, &rank.timeline)));
+    }
+    return section;
+}
+
+} // namespace
+
+std::shared_ptr<const Analysis> analyse(const Draft& draft, const Host& host) {
+    auto analysis = std::make_shared<Analysis>();
+    analysis->study = std::make_shared<Study>(studyOf(draft, host));
+    analysis->resolved = draft.plan;
+
+    Diagnostics reportedElsewhere;
+    analysis->model = resolveModel(draft.plan, reportedElsewhere);
+    if (analysis->model) {
+        writeIn(analysis->resolved.model, *analysis->model);
+    }
+    if (const auto cluster = resolveCluster(draft.plan, host, reportedElsewhere)) {
+        writeIn(analysis->resolved.cluster, *cluster);
+    }
+    if (analysis->isSound()) {
+        analysis->resolved.pipeline.layersPerStage = analysis->program().layersPerStage;
+        analysis->timeline = predictedSection(analysis->study);
+    }
+    return analysis;
+}
+
+} // namespace weft::studio

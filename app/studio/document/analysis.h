@@ -1,0 +1,28 @@
+#pragma once
+
+#include "app/studio/timeline/timeline_section.h"
+#include "core/sim/study.h"
+
+namespace weft::studio {
+
+struct Draft;
+
+/// What the views show of one draft. Made off the UI thread, and never changed.
+struct Analysis {
+    std::shared_ptr<const Study> study;
+    /// Present whenever the model's own fields are sound.
+    std::optional<ModelShape> model;
+    /// The plan with the defaults that could be worked out written in.
+    Plan resolved;
+    TimelineSection timeline;
+
+    bool isSound() const { return study->prediction.has_value(); }
+    // For a sound plan only.
+    const Job& job() const { return *study->job; }
+    const Program& program() const { return *study->program; }
+    const Prediction& prediction() const { return *study->prediction; }
+};
+
+std::shared_ptr<const Analysis> analyse(const Draft& draft, const Host& host);
+
+} // namespace weft::studio

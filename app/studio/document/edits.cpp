@@ -1,0 +1,62 @@
+#include "app/studio/document/edits.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace weft::studio {
+namespace {
+
+/// What the size of `axis` must divide; 0, which everything divides, if nothing.
+std::int64_t dividendOf(const Plan& plan, const std::optional<ModelShape>& model, Axis axis) {
+    if (axis == Axis::Data && plan.training.microBatch > 0) {
+        return plan.training.globalBatch / plan.training.microBatch;
+    }
+    std::int64_t dividend = 0;
+    if (axis == Axis::Tensor && model) {
+        if (plan.sharding.attention == ShardingPolicy::Megatron) {
+            dividend = std::gcd(model->heads, model->kvHeads);
+        }
+        if (plan.sharding.feedForward == ShardingPolicy::Megatron) {
+            dividend = std::gcd(dividend, model->ffnHidden);
+        }
+    }
+    return dividend;
+}
+
+} // namespace
+
+Plan withField(Plan plan, const Field& field, const FieldValue& value) {
+    const Plan before = plan;
+    field.set(plan, value);
+    if (plan.model.from && !before.model.from) {
+        plan.model = {.from = plan.model.from};
+    }
+    if (plan.mesh.pp != before.mesh.pp || plan.model.layers != before.model.layers) {
+        plan.pipeline.layersPerStage.reset();
+    }
+    return plan;
+}
+
+std::string sizePathOf(Axis axis) {
+    return "mesh." + std::string(nameOf(axis));
+}
+
+std::int64_t sizeOf(const Plan& plan, Axis axis) {
+    return std::get<std::int64_t>(findField(sizePathOf(axis))->get(plan).front());
+}
+
+std::int64_t steppedSize(const Plan& plan, const std::optional<ModelShape>& model, Axis axis,
+                         Direction direction) {
+    const auto limit = static_cast<std::int64_t>(findField(sizePathOf(axis))->maximum);
+    const auto step = static_cast<std::int64_t>(direction);
+    const std::int64_t current = std::clamp<std::int64_t>(sizeOf(plan, axis), 0, limit + 1);
+    const std::int64_t dividend = dividendOf(plan, model, axis);
+    for (std::int64_t size = current + step; size >= 1 && size <= limit; size += step) {
+        if (dividend % size == 0) {
+            return size;
+        }
+    }
+    return std::clamp<std::int64_t>(current + step, 1, limit);
+}
+
+} // namespace weft::studio

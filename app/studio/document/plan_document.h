@@ -1,0 +1,68 @@
+#pragma once
+
+#include "core/base/diagnostic.h"
+#include "core/plan/fields.h"
+
+#include <QObject>
+
+class QUndoStack;
+
+namespace weft::studio {
+
+/// A plan under edit.
+struct Draft {
+    Plan plan;
+    /// Entries of its file that the plan does not hold: unknown keys, values of the wrong type.
+    std::vector<Diagnostic> unread;
+
+    bool operator==(const Draft&) const = default;
+};
+
+/// Throws InputError if the file is no plan at all.
+Draft loadDraft(const std::filesystem::path& file);
+
+/// The open plan and its history. Every change to it is an undo command.
+class PlanDocument : public QObject {
+    Q_OBJECT
+
+public:
+    PlanDocument();
+
+    const Draft& draft() const { return m_draft; }
+    const Plan& plan() const { return m_draft.plan; }
+    /// Empty until the plan has been saved.
+    const std::filesystem::path& file() const { return m_file; }
+    QString title() const;
+    bool isModified() const;
+    QUndoStack* history() const { return m_history; }
+
+    /// Starts on another plan, with no history.
+    void reset(Draft draft, std::filesystem::path file = {});
+
+    /// Changes of one field are one undo step until `endGesture`.
+    void setField(std::string_view path, const FieldValue& value);
+    void endGesture() { ++m_gesture; }
+    void dropUnread();
+
+    /// Loses the unread entries. Throws std::system_error.
+    void saveAs(const std::filesystem::path& file);
+
+Q_SIGNALS:
+    /// Comes before the `changed` of a reset.
+    void replaced();
+    void changed();
+    void saved();
+
+private:
+    class Edit;
+
+    void commit(Draft draft, const QString& description);
+    void show(Draft draft);
+
+    Draft m_draft;
+    std::filesystem::path m_file;
+    QUndoStack* m_history;
+    int m_gesture = 0;
+};
+
+} // namespace weft::studio

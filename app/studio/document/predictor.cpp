@@ -1,0 +1,93 @@
+#include "app/studio/document/predictor.h"
+
+#include "app/studio/document/analysis.h"
+#include "app/studio/document/plan_document.h"
+
+#include <QThreadPool>
+#include <QTimer>
+
+namespace weft::studio {
+namespace {
+
+/// Most analyses end sooner, and to mark the views stale for so short a time would only flicker.
+constexpr int kPatienceMilliseconds = 150;
+/// A study cannot be interrupted; with two workers a slow one does not hold up its successor.
+constexpr int kWorkers = 2;
+
+} // namespace
+
+Predictor::Predictor(const PlanDocument& document)
+    : m_document(document), m_workers(new QThreadPool(this)), m_patience(new QTimer(this)) {
+    m_workers->setMaxThreadCount(kWorkers);
+    m_patience->setSingleShot(true);
+    m_patience->setInterval(kPatienceMilliseconds);
+    connect(m_patience, &QTimer::timeout, this, &Predictor::changed);
+    connect(&document, &PlanDocument::changed, this, &Predictor::start);
+    connect(&document, &PlanDocument::replaced, this, [this] {
+        m_latest.reset();
+        m_lastSound.reset();
+        m_refusal.clear();
+        Q_EMIT changed();
+    });
+}
+
+Predictor::~Predictor() {
+    m_workers->clear();
+    m_workers->waitForDone();
+}
+
+QString Predictor::staleReason() const {
+    if (!m_latest || (!isSettled() && !m_patience->isActive())) {
+        return tr("Simulating…");
+    }
+    if (m_latest->isSound()) {
+        return {};
+    }
+    return m_lastSound ? tr("Out of date: the plan has errors")
+                       : tr("Nothing to simulate until the plan's errors are mended");
+}
+
+std::vector<Diagnostic> Predictor::problems() const {
+    std::vector<Diagnostic> all = m_refusal;
+    if (m_latest) {
+        for (const Diagnostic& problem : m_latest->study->diagnostics.all()) {
+            if (std::ranges::find(m_refusal, problem) == m_refusal.end()) {
+                all.push_back(problem);
+            }
+        }
+    }
+    std::ranges::stable_sort(all, {}, &Diagnostic::severity);
+    return all;
+}
+
+void Predictor::setRefusal(std::vector<Diagnostic> problems) {
+    m_refusal = std::move(problems);
+    Q_EMIT changed();
+}
+
+void Predictor::start() {
+    if (isSettled()) {
+        m_patience->start();
+    }
+    m_refusal.clear();
+    m_workers->clear();
+    m_workers->start([this, revision = ++m_revision, draft = m_document.draft()] {
+        const auto analysis = analyse(draft, m_host);
+        QMetaObject::invokeMethod(this, [this, revision, analysis] { finish(revision, analysis); });
+    });
+}
+
+void Predictor::finish(std::uint64_t revision, std::shared_ptr<const Analysis> analysis) {
+    if (revision != m_revision) {
+        return;
+    }
+    m_finishedRevision = revision;
+    m_patience->stop();
+    m_latest = std::move(analysis);
+    if (m_latest->isSound()) {
+        m_lastSound = m_latest;
+    }
+    Q_EMIT changed();
+}
+
+} // namespace weft::studio

@@ -1,0 +1,120 @@
+#include "app/studio/document/plan_document.h"
+#include "app/studio/forms/field_editor.h"
+#include "app/studio/forms/field_text.h"
+#include "app/studio/widgets/controls.h"
+
+#include <QAbstractButton>
+#include <QButtonGroup>
+#include <QComboBox>
+#include <QPainter>
+#include <QWheelEvent>
+
+namespace weft::studio {
+namespace {
+
+constexpr std::size_t kMostSegments = 3;
+
+/// The values that a field can take, and the way to pick one.
+class Options {
+public:
+    Options(const Field& field, PlanDocument& document) : m_field(field), m_document(document) {
+        if (field.isOptional) {
+            m_values.emplace_back();
+        }
+        if (field.type == FieldType::Boolean) {
+            m_values.push_back({false});
+            m_values.push_back({true});
+        }
+        for (const std::string& choice : field.choices) {
+            m_values.push_back({choice});
+        }
+    }
+
+    QStringList labels() const {
+        QStringList labels;
+        for (const FieldValue& value : m_values) {
+            labels << formatValue(value);
+        }
+        return labels;
+    }
+
+    int indexOf(const FieldValue& value) const {
+        return static_cast<int>(std::ranges::find(m_values, value) - m_values.begin());
+    }
+
+    void pick(int index) const {
+        m_document.setField(m_field.path, m_values[index]);
+        m_document.endGesture();
+    }
+
+private:
+    const Field& m_field;
+    PlanDocument& m_document;
+    std::vector<FieldValue> m_values;
+};
+
+class SegmentEditor : public QFrame, public FieldEditor {
+public:
+    explicit SegmentEditor(Options options)
+        : m_options(std::move(options)),
+          m_buttons(addChoices(makeRow(this, {1, 1, 1, 1}, 0), m_options.labels(), Look::Segment)) {
+        setLook(this, Look::Segment);
+        connect(m_buttons, &QButtonGroup::idClicked, this,
+                [this](int index) { m_options.pick(index); });
+    }
+
+    QWidget* widget() override { return this; }
+
+    void present(const FieldValue& value, const FieldValue&) override {
+        QAbstractButton* button = m_buttons->button(m_options.indexOf(value));
+        button->setChecked(true);
+        setFocusProxy(button);
+    }
+
+private:
+    Options m_options;
+    QButtonGroup* m_buttons;
+};
+
+class MenuEditor : public QComboBox, public FieldEditor {
+public:
+    explicit MenuEditor(Options options) : m_options(std::move(options)) {
+        addItems(m_options.labels());
+        setFocusPolicy(Qt::StrongFocus);
+        setLook(this, Look::Plain);
+        connect(this, &QComboBox::activated, this, [this](int index) { m_options.pick(index); });
+    }
+
+    QWidget* widget() override { return this; }
+
+    void present(const FieldValue& value, const FieldValue& resolved) override {
+        const bool knowsDefault = value.empty() && !resolved.empty();
+        setItemText(m_options.indexOf({}),
+                    knowsDefault ? tr("default (%1)").arg(formatValue(resolved)) : tr("default"));
+        setCurrentIndex(m_options.indexOf(value));
+    }
+
+private:
+    /// The wheel scrolls the form; it must not change a value that passes under the cursor.
+    void wheelEvent(QWheelEvent* event) override { event->ignore(); }
+
+    void paintEvent(QPaintEvent* event) override {
+        QComboBox::paintEvent(event);
+        QPainter painter(this);
+        drawGlyph(painter, Glyph::ChevronDown, QRectF(width() - 18, 0, 12, height()),
+                  theme().mutedInk);
+    }
+
+    Options m_options;
+};
+
+} // namespace
+
+FieldEditor* makeChoiceEditor(const Field& field, PlanDocument& document) {
+    if (field.isOptional || field.choices.size() > kMostSegments) {
+        return new MenuEditor({field, document});
+    }
+    return new SegmentEditor({field, document});
+}
+
+} // namespace weft::studio

@@ -1,0 +1,108 @@
+#include "app/studio/forms/plan_form.h"
+
+#include "app/studio/document/analysis.h"
+#include "app/studio/document/workspace.h"
+#include "app/studio/forms/field_editor.h"
+#include "app/studio/look/text.h"
+#include "app/studio/widgets/controls.h"
+
+#include <QBoxLayout>
+
+namespace weft::studio {
+namespace {
+
+/// A form of so few fields has room to spell their help out.
+constexpr std::size_t kMostFieldsWithHelp = 5;
+constexpr int kLeastEditorWidth = 132;
+
+QString headingOf(const Field& field) {
+    const QString section = spaced(field.path).section('.', 0, -2).replace(".", " · ");
+    return (section.isEmpty() ? QObject::tr("plan") : section).toUpper();
+}
+
+} // namespace
+
+PlanForm::PlanForm(Workspace& workspace, const std::vector<const Field*>& fields)
+    : m_workspace(workspace) {
+    auto* form = new QWidget;
+    form->setObjectName("form");
+    QBoxLayout* column = makeColumn(form, {11, 2, 11, 10}, 4);
+    QString heading;
+    for (const Field* field : fields) {
+        if (heading != headingOf(*field)) {
+            heading = headingOf(*field);
+            column->addSpacing(8);
+            column->addWidget(makeLabel(heading, TextStyle::SmallStrong, Look::Muted));
+        }
+        const Row& row = m_rows.emplace_back(makeRowFor(*field));
+        QBoxLayout* line = makeRow(nullptr, {}, 8);
+        line->addWidget(row.label, 1);
+        line->addWidget(row.editor->widget(), field->type == FieldType::Text ? 3 : 0);
+        column->addLayout(line);
+        if (fields.size() <= kMostFieldsWithHelp) {
+            column->addWidget(makeParagraph(toQt(field->help), TextStyle::Small, Look::Muted));
+            column->addSpacing(6);
+        }
+    }
+    column->addStretch();
+
+    setLook(this, Look::Frameless);
+    setWidget(form);
+    setWidgetResizable(true);
+    setFocusPolicy(Qt::NoFocus);
+    setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    connect(&workspace.document, &PlanDocument::changed, this, &PlanForm::refresh);
+    connect(&workspace.predictor, &Predictor::changed, this, &PlanForm::refresh);
+    refresh();
+}
+
+bool PlanForm::holds(const Field& field) const {
+    return std::ranges::find(m_rows, &field, &Row::field) != m_rows.end();
+}
+
+void PlanForm::reveal(const Field& field) {
+    const auto row = std::ranges::find(m_rows, &field, &Row::field);
+    ensureWidgetVisible(row->label);
+    // This reason selects the text, ready to be typed over.
+    row->editor->widget()->setFocus(Qt::ShortcutFocusReason);
+}
+
+PlanForm::Row PlanForm::makeRowFor(const Field& field) {
+    const bool isPicked =
+        !field.isList && (field.type == FieldType::Boolean || field.type == FieldType::Choice);
+    FieldEditor* editor = isPicked ? makeChoiceEditor(field, m_workspace.document)
+                                   : makeTextEditor(field, m_workspace.document);
+    const QString key = toQt(field.path);
+    QWidget* widget = editor->widget();
+    widget->setObjectName(key);
+    widget->setAccessibleName(key);
+    widget->setAccessibleDescription(toQt(field.help));
+    widget->setToolTip(plainToolTip(key + '\n' + toQt(field.help)));
+    if (field.type != FieldType::Text) {
+        const bool hasLongChoices = isPicked && !field.isOptional;
+        widget->setFixedWidth(
+            std::max(kLeastEditorWidth, hasLongChoices ? widget->sizeHint().width() : 0));
+    }
+
+    QLabel* label = new ElidedLabel(TextStyle::Body, Look::Plain);
+    label->setText(key.section('.', -1));
+    label->setToolTip(widget->toolTip());
+    return {&field, label, editor};
+}
+
+void PlanForm::refresh() {
+    const Analysis* analysis = m_workspace.predictor.latest();
+    const std::vector<Diagnostic> problems = m_workspace.predictor.problems();
+    for (const Row& row : m_rows) {
+        row.editor->present(row.field->get(m_workspace.document.plan()),
+                            analysis != nullptr ? row.field->get(analysis->resolved)
+                                                : FieldValue{});
+        const bool isWrong = std::ranges::any_of(problems, [&row](const Diagnostic& problem) {
+            return problem.severity == Severity::Error && problem.field == row.field->path;
+        });
+        setLook(row.label, isWrong ? Look::ErrorText : Look::Plain);
+        row.label->setFont(fontOf(isWrong ? TextStyle::Strong : TextStyle::Body));
+    }
+}
+
+} // namespace weft::studio

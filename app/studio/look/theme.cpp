@@ -1,0 +1,170 @@
+#include "app/studio/look/theme.h"
+
+#include "app/studio/look/style_sheet.h"
+#include "core/base/diagnostic.h"
+
+#include <QApplication>
+#include <QPalette>
+#include <QToolTip>
+
+namespace weft::studio {
+namespace {
+
+constexpr QColor rgb(int hex) {
+    return {hex >> 16, (hex >> 8) & 0xff, hex & 0xff};
+}
+
+constexpr Theme kLight{
+    .scheme = ColorScheme::Light,
+    .window = rgb(0xf1f3f6),
+    .surface = rgb(0xffffff),
+    .inset = rgb(0xf4f6f9),
+    .border = rgb(0xdadfe7),
+    .ink = rgb(0x182030),
+    .mutedInk = rgb(0x5b6678),
+    .faintInk = rgb(0x8d97a8),
+    .accent = rgb(0x2563d4),
+    .onAccent = rgb(0xffffff),
+    .measured = rgb(0x0b7a62),
+    .error = rgb(0xc6372b),
+    .warning = rgb(0xa46400),
+};
+
+constexpr Theme kDark{
+    .scheme = ColorScheme::Dark,
+    .window = rgb(0x111419),
+    .surface = rgb(0x1a1e26),
+    .inset = rgb(0x222731),
+    .border = rgb(0x303745),
+    .ink = rgb(0xe6eaf1),
+    .mutedInk = rgb(0x9da8ba),
+    .faintInk = rgb(0x6d788b),
+    .accent = rgb(0x6ba3ff),
+    .onAccent = rgb(0x0c1424),
+    .measured = rgb(0x45cba8),
+    .error = rgb(0xff8072),
+    .warning = rgb(0xf0b24a),
+};
+
+constexpr QColor kBlue = rgb(0x4a86d8);
+constexpr QColor kSky = rgb(0x74b6f0);
+constexpr QColor kAmber = rgb(0xf0ae43);
+constexpr QColor kStraw = rgb(0xf1dc86);
+constexpr QColor kVermilion = rgb(0xea7a42);
+constexpr QColor kTeal = rgb(0x35b79a);
+constexpr QColor kViolet = rgb(0xa38bea);
+constexpr QColor kRose = rgb(0xdb8fba);
+constexpr QColor kSlate = rgb(0x9aa8bd);
+
+const Theme* currentTheme = &kLight;
+
+QPalette paletteOf(const Theme& colors) {
+    QPalette palette(colors.surface, colors.window);
+    for (const auto role :
+         {QPalette::WindowText, QPalette::Text, QPalette::ButtonText, QPalette::ToolTipText}) {
+        palette.setColor(role, colors.ink);
+        palette.setColor(QPalette::Disabled, role, colors.faintInk);
+    }
+    palette.setColor(QPalette::Base, colors.surface);
+    palette.setColor(QPalette::AlternateBase, colors.inset);
+    palette.setColor(QPalette::ToolTipBase, colors.surface);
+    palette.setColor(QPalette::PlaceholderText, colors.faintInk);
+    palette.setColor(QPalette::Highlight, colors.accent);
+    palette.setColor(QPalette::HighlightedText, colors.onAccent);
+    return palette;
+}
+
+QFont makeFont(int pixelSize, QFont::Weight weight, const char* family = "Inter") {
+    QFont font(QStringList{family, "DejaVu Sans"});
+    font.setPixelSize(pixelSize);
+    font.setWeight(weight);
+    font.setHintingPreference(QFont::PreferVerticalHinting);
+    font.setStyleStrategy(QFont::NoSubpixelAntialias);
+    return font;
+}
+
+} // namespace
+
+const Theme& theme() {
+    return *currentTheme;
+}
+
+ColorScheme systemColorScheme() {
+    const QPalette palette = QApplication::palette();
+    const bool isDark = palette.window().color().value() < palette.windowText().color().value();
+    return isDark ? ColorScheme::Dark : ColorScheme::Light;
+}
+
+void applyTheme(ColorScheme scheme) {
+    currentTheme = scheme == ColorScheme::Dark ? &kDark : &kLight;
+    QApplication::setStyle("Fusion");
+    QApplication::setFont(fontOf(TextStyle::Body));
+    QApplication::setPalette(paletteOf(theme()));
+    qApp->setStyleSheet(styleSheetOf(theme()));
+    QToolTip::setFont(makeFont(12, QFont::Normal));
+}
+
+QColor colorOf(Axis axis) {
+    constexpr EnumArray<Axis, QColor> kColors{{kVermilion, kStraw, kViolet, kTeal}};
+    return kColors[axis];
+}
+
+QColor colorOf(Activity activity) {
+    switch (activity) {
+    case Activity::Forward:
+        return kSky;
+    case Activity::InputGradient:
+    case Activity::Backward:
+        return kAmber;
+    case Activity::WeightGradient:
+        return kStraw;
+    case Activity::SendActivation:
+    case Activity::SendGradient:
+        return colorOf(Axis::Pipeline);
+    case Activity::ReceiveActivation:
+    case Activity::ReceiveGradient:
+        // Pale, since a receive is mostly a wait.
+        return tint(colorOf(Axis::Pipeline), 0.35);
+    case Activity::Reduce:
+        return colorOf(Axis::Data);
+    case Activity::Update:
+        break;
+    }
+    return kRose;
+}
+
+QColor colorOf(MemoryCategory category) {
+    constexpr EnumArray<MemoryCategory, QColor> kColors{
+        {kBlue, kSky, kSlate, kTeal, kAmber, kRose}};
+    return kColors[category];
+}
+
+QColor colorOf(Severity severity) {
+    const EnumArray<Severity, QColor> colors{{theme().error, theme().warning, theme().accent}};
+    return colors[severity];
+}
+
+QColor seriesColor(int index) {
+    constexpr std::array kColors{kBlue, kAmber, kTeal, kRose, kVermilion, kSky, kViolet, kSlate};
+    return kColors[static_cast<std::size_t>(index) % kColors.size()];
+}
+
+QColor tint(const QColor& color, double share, const QColor& background) {
+    const auto mix = [share](int over, int under) {
+        return qRound(under + share * (over - under));
+    };
+    return {mix(color.red(), background.red()), mix(color.green(), background.green()),
+            mix(color.blue(), background.blue())};
+}
+
+QFont fontOf(TextStyle style) {
+    static const std::array kFonts{
+        makeFont(13, QFont::Normal), makeFont(13, QFont::DemiBold),
+        makeFont(11, QFont::Normal), makeFont(11, QFont::DemiBold),
+        makeFont(9, QFont::Medium),  makeFont(19, QFont::DemiBold),
+        makeFont(30, QFont::Bold),   makeFont(11, QFont::Normal, "DejaVu Sans Mono"),
+    };
+    return kFonts[static_cast<std::size_t>(style)];
+}
+
+} // namespace weft::studio

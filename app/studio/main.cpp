@@ -1,0 +1,159 @@
+#include "app/studio/look/text.h"
+#include "app/studio/look/theme.h"
+#include "app/studio/window/main_window.h"
+#include "app/studio/window/prompts.h"
+
+#include <QApplication>
+#include <QCommandLineParser>
+#include <QRegularExpression>
+#include <QScreen>
+#include <QTimer>
+
+#include <cstdio>
+
+namespace weft::studio {
+namespace {
+
+constexpr int kExitFailed = 1;
+constexpr int kExitRefused = 2;
+constexpr QSize kDefaultSize{1440, 900};
+
+struct Options {
+    QString path;
+    QString example;
+    QString screenshot;
+    std::optional<QSize> size;
+    std::optional<ColorScheme> scheme;
+};
+
+void complain(const QString& reason) {
+    std::fprintf(stderr, "weft-studio: %s\n", qUtf8Printable(reason));
+}
+
+QSize parseSize(const QString& text) {
+    const auto match = QRegularExpression(R"(^([1-9]\d{2,3})x([1-9]\d{2,3})$)").match(text);
+    if (!match.hasMatch()) {
+        throw InputError("--size: \"" + text.toStdString() + "\" is not a size in pixels",
+                         "Write it as WxH, such as 1366x768.");
+    }
+    return {match.captured(1).toInt(), match.captured(2).toInt()};
+}
+
+ColorScheme parseScheme(const QString& text) {
+    if (text != "light" && text != "dark") {
+        throw InputError("--theme: there is no theme \"" + text.toStdString() + '"',
+                         "Choose light or dark.");
+    }
+    return text == "dark" ? ColorScheme::Dark : ColorScheme::Light;
+}
+
+/// Needs no display, so that help and refusals come out anywhere. Throws InputError.
+Options parseOptions(int argc, char** argv) {
+    const QCoreApplication application(argc, argv);
+    QCommandLineParser parser;
+    parser.setApplicationDescription("Design a parallel training plan, run it and watch it.");
+    parser.addPositionalArgument("input", "A plan file or a run's folder.", "[PLAN or RUN_DIR]");
+    parser.addOptions({
+        {{"h", "help"}, "Show this help."},
+        {"example", "Open a built-in example, such as tiny-gpt.", "ID"},
+        {"screenshot", "Save the window once it is drawn, and exit.", "FILE.png"},
+        {"size", "The window's size in pixels.", "WxH"},
+        {"theme", "light or dark; the system's by default.", "THEME"},
+    });
+    if (!parser.parse(QCoreApplication::arguments())) {
+        throw InputError(parser.errorText().toStdString(), "See weft-studio --help.");
+    }
+    if (parser.isSet("help")) {
+        parser.showHelp();
+    }
+    const QStringList inputs = parser.positionalArguments();
+    if (inputs.size() + parser.values("example").size() > 1) {
+        throw InputError("more than one thing to open", "Give one plan, run or --example.");
+    }
+    Options options{inputs.value(0), parser.value("example"), parser.value("screenshot")};
+    if (parser.isSet("size")) {
+        options.size = parseSize(parser.value("size"));
+    }
+    if (parser.isSet("theme")) {
+        options.scheme = parseScheme(parser.value("theme"));
+    }
+    return options;
+}
+
+/// Without a display Qt would abort. A screenshot needs none.
+void choosePlatform(const Options& options) {
+    for (const char* variable : {"QT_QPA_PLATFORM", "DISPLAY", "WAYLAND_DISPLAY"}) {
+        if (!qEnvironmentVariableIsEmpty(variable)) {
+            return;
+        }
+    }
+    if (options.screenshot.isEmpty()) {
+        throw InputError(
+            "there is no display to open a window on",
+            "Use the weft command, connect with ssh -X, or pass --screenshot FILE.png.");
+    }
+    qputenv("QT_QPA_PLATFORM", "offscreen");
+}
+
+void saveOnceLoaded(MainWindow& window, const QString& file) {
+    constexpr int kPollMilliseconds = 50;
+    auto* timer = new QTimer(&window);
+    QObject::connect(&window.run(), &RunController::failed, timer, [timer](const QString& reason) {
+        timer->stop();
+        complain(reason);
+        QApplication::exit(kExitRefused);
+    });
+    // It waits one more tick after loading, in which the layouts settle.
+    QObject::connect(timer, &QTimer::timeout, &window,
+                     [&window, file, wasLoaded = false]() mutable {
+                         if (!std::exchange(wasLoaded, window.isLoaded())) {
+                             return;
+                         }
+                         const bool isSaved = window.grab().save(file, "PNG");
+                         if (!isSaved) {
+                             complain("cannot write the screenshot to " + file);
+                         }
+                         QApplication::exit(isSaved ? 0 : kExitFailed);
+                     });
+    timer->start(kPollMilliseconds);
+}
+
+int runStudio(int argc, char** argv) {
+    const Options options = parseOptions(argc, argv);
+    choosePlatform(options);
+    const QApplication application(argc, argv);
+    QApplication::setApplicationName("weft");
+    applyTheme(options.scheme.value_or(systemColorScheme()));
+
+    MainWindow window;
+    if (!options.example.isEmpty()) {
+        window.openExample(options.example.toStdString());
+    } else if (!options.path.isEmpty()) {
+        window.open(toPath(options.path));
+    }
+    if (options.screenshot.isEmpty()) {
+        QObject::connect(&window.run(), &RunController::failed, &window,
+                         [&window](const QString& reason) {
+                             showFailure(&window, QObject::tr("The run met a problem."), reason);
+                         });
+        window.resize(
+            options.size.value_or(kDefaultSize.boundedTo(window.screen()->availableSize())));
+    } else {
+        saveOnceLoaded(window, options.screenshot);
+        window.resize(options.size.value_or(kDefaultSize));
+    }
+    window.show();
+    return QApplication::exec();
+}
+
+} // namespace
+} // namespace weft::studio
+
+int main(int argc, char** argv) {
+    try {
+        return weft::studio::runStudio(argc, argv);
+    } catch (const weft::InputError& error) {
+        weft::studio::complain(weft::studio::explain(error));
+        return weft::studio::kExitRefused;
+    }
+}

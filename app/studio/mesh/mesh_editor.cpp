@@ -1,0 +1,104 @@
+#include "app/studio/mesh/mesh_editor.h"
+
+#include "app/studio/document/workspace.h"
+#include "app/studio/look/text.h"
+#include "app/studio/mesh/axis_bar.h"
+#include "app/studio/mesh/mesh_canvas.h"
+#include "app/studio/mesh/stepper.h"
+#include "app/studio/widgets/controls.h"
+#include "core/base/units.h"
+#include "core/plan/job.h"
+
+#include <QBoxLayout>
+#include <QPushButton>
+
+namespace weft::studio {
+namespace {
+
+constexpr std::string_view kNodesPath = "cluster.nodes";
+
+std::optional<PlacedMesh> placeMesh(const Plan& plan, const Host& host) {
+    Diagnostics reportedElsewhere;
+    std::optional<Mesh> mesh = resolveMesh(plan, reportedElsewhere);
+    std::optional<Cluster> cluster = resolveCluster(plan, host, reportedElsewhere);
+    if (!mesh || !cluster) {
+        return std::nullopt;
+    }
+    return PlacedMesh{std::move(*mesh), std::move(*cluster)};
+}
+
+class MeshEditor : public Card {
+public:
+    MeshEditor(Workspace& workspace, MeshCanvas* canvas)
+        : Card(tr("Mesh"), canvas),
+          m_workspace(workspace),
+          m_canvas(canvas),
+          m_usage(new ElidedLabel(TextStyle::Small, Look::Muted)),
+          m_addMissing(new QPushButton),
+          m_nodes(new Stepper(tr("nodes"))) {
+        m_usage->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
+        m_addMissing->setObjectName("addMissingNodes");
+        m_addMissing->setFixedHeight(28);
+        setLook(m_addMissing, Look::Primary);
+
+        header()->setContentsMargins(11, 5, 10, 2);
+        header()->addSpacing(6);
+        header()->addWidget(makeLabel(tr("fastest"), TextStyle::Small, Look::Muted));
+        header()->addWidget(new AxisBar(workspace));
+        header()->addWidget(makeLabel(tr("slowest"), TextStyle::Small, Look::Muted));
+        header()->addWidget(m_usage, 1);
+        header()->addWidget(m_addMissing);
+        header()->addWidget(m_nodes);
+
+        PlanDocument& document = workspace.document;
+        connect(m_nodes, &Stepper::stepped, this,
+                [this](Direction direction) { addNodes(static_cast<int>(direction)); });
+        connect(m_nodes, &Stepper::finished, &document, &PlanDocument::endGesture);
+        connect(m_addMissing, &QPushButton::clicked, this, [this] {
+            addNodes(m_missingNodes);
+            m_workspace.document.endGesture();
+        });
+        connect(&document, &PlanDocument::changed, this, &MeshEditor::refresh);
+        refresh();
+    }
+
+private:
+    void addNodes(int count) {
+        const double nodes = m_workspace.document.plan().cluster.nodes;
+        const double limited = std::clamp(nodes + count, 1.0, findField(kNodesPath)->maximum);
+        m_workspace.document.setField(kNodesPath, {static_cast<std::int64_t>(limited)});
+    }
+
+    void refresh() {
+        const Plan& plan = m_workspace.document.plan();
+        const std::optional<PlacedMesh> placed = placeMesh(plan, m_workspace.predictor.host());
+        m_canvas->setMesh(placed);
+        m_nodes->setCount(plan.cluster.nodes);
+
+        m_missingNodes = placed ? placed->missingNodes() : 0;
+        m_addMissing->setText(tr("Add %1").arg(toQt(counted(m_missingNodes, "node"))));
+        m_addMissing->setVisible(m_missingNodes > 0);
+        setLook(m_usage, m_missingNodes > 0 ? Look::ErrorText : Look::Muted);
+        m_usage->clear();
+        if (placed) {
+            m_usage->setText(
+                tr("%1, %2").arg(toQt(counted(placed->mesh.rankCount(), "rank")),
+                                 toQt(counted(placed->cluster.deviceCount(), "device"))));
+        }
+    }
+
+    Workspace& m_workspace;
+    MeshCanvas* m_canvas;
+    QLabel* m_usage;
+    QPushButton* m_addMissing;
+    Stepper* m_nodes;
+    int m_missingNodes = 0;
+};
+
+} // namespace
+
+QWidget* makeMeshEditor(Workspace& workspace) {
+    return new MeshEditor(workspace, new MeshCanvas(workspace.selection));
+}
+
+} // namespace weft::studio

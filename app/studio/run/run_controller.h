@@ -1,0 +1,70 @@
+#pragma once
+
+#include "app/studio/document/plan_document.h"
+#include "app/studio/run/run_snapshot.h"
+#include "core/cluster/host.h"
+#include "core/trace/run_folder.h"
+
+#include <QStringList>
+
+namespace weft::studio {
+
+struct Analysis;
+class RunWorker;
+
+enum class RunPhase : std::uint8_t {
+    None,
+    Preparing, ///< Being checked and launched, or read for the first time.
+    Running,
+    Stopping,
+    Ended,
+};
+
+/// The one run that a window watches. Starting a run and opening an old one both end in following
+/// its folder. To destroy the controller, or turn it to another run, leaves the run running.
+class RunController : public QObject {
+    Q_OBJECT
+
+public:
+    explicit RunController(const Host& host);
+    ~RunController() override;
+
+    /// Checks the draft, and runs it in a fresh folder under `parent`.
+    void launch(Draft draft, std::filesystem::path parent, std::string stem);
+    /// `draft` is the folder's plan.
+    void open(Draft draft, RunFolder folder);
+    void stop();
+
+    RunPhase phase() const { return m_phase; }
+    bool isActive() const { return m_phase != RunPhase::None && m_phase != RunPhase::Ended; }
+
+    // A launch that is refused leaves these as they were.
+    const RunFolder& folder() const { return m_folder; }
+    /// Of the plan as it ran; null before the first run.
+    const Analysis* analysis() const { return m_analysis.get(); }
+    const RunSnapshot& snapshot() const { return m_snapshot; }
+
+Q_SIGNALS:
+    /// Another run is being followed, from its start.
+    void attached();
+    void changed();
+    void logged(const QStringList& lines);
+    void refused(const std::vector<weft::Diagnostic>& problems);
+    /// The run could not be started, read or stopped.
+    void failed(const QString& reason);
+
+private:
+    void replaceWorker();
+    void advance(const RunSnapshot& snapshot, const QStringList& log);
+    void giveUp();
+    void setPhase(RunPhase phase);
+
+    Host m_host;
+    RunPhase m_phase = RunPhase::None;
+    RunFolder m_folder;
+    std::shared_ptr<const Analysis> m_analysis;
+    RunSnapshot m_snapshot;
+    std::unique_ptr<RunWorker> m_worker;
+};
+
+} // namespace weft::studio

@@ -1,0 +1,230 @@
+#include "app/studio/run/run_page.h"
+
+#include "app/studio/document/analysis.h"
+#include "app/studio/document/selection.h"
+#include "app/studio/look/text.h"
+#include "app/studio/run/run_controller.h"
+#include "app/studio/run/run_figures.h"
+#include "app/studio/timeline/timeline_view.h"
+#include "app/studio/widgets/controls.h"
+#include "app/studio/widgets/line_chart.h"
+#include "core/base/units.h"
+
+#include <QBoxLayout>
+#include <QDesktopServices>
+#include <QPlainTextEdit>
+#include <QProgressBar>
+#include <QToolButton>
+#include <QUrl>
+
+namespace weft::studio {
+namespace {
+
+constexpr int kMostLogLines = 5000;
+constexpr int kProgressSteps = 1000;
+constexpr double kBytesPerMebibyte = 1 << 20;
+
+QString statusOf(const RunController& run) {
+    if (run.phase() == RunPhase::Stopping) {
+        return QObject::tr("Stopping…");
+    }
+    const EnumArray<RunStatus, QString> names{{QObject::tr("Running"), QObject::tr("Finished"),
+                                               QObject::tr("Stopped"), QObject::tr("Failed")}};
+    const RunSnapshot& snapshot = run.snapshot();
+    if (snapshot.status == RunStatus::Running && !run.isActive()) {
+        return QObject::tr("Unreadable");
+    }
+    const bool isStarting = snapshot.status == RunStatus::Running && !snapshot.lastStep;
+    return isStarting ? QObject::tr("Starting the ranks…") : names[snapshot.status];
+}
+
+/// Each rank's resident size, and each stage's planned bytes as a level line.
+std::vector<Curve> memoryCurves(const RunSnapshot& run, int selectedRank) {
+    std::vector<Curve> curves;
+    std::vector<int> plannedStages;
+    for (const auto& [rank, residentBytes, peakBytes] : run.memory) {
+        Curve resident{.name = QObject::tr("rank %1, resident").arg(rank.rank),
+                       .colorIndex = rank.pipelineRank,
+                       .isEmphasised = rank.rank == selectedRank};
+        for (const QPointF& point : residentBytes) {
+            resident.points.emplaceBack(point.x(), point.y() / kBytesPerMebibyte);
+        }
+        curves.push_back(resident);
+        if (!residentBytes.isEmpty() && std::ranges::count(plannedStages, rank.pipelineRank) == 0) {
+            plannedStages.push_back(rank.pipelineRank);
+            const double planned = rank.plannedBytes / kBytesPerMebibyte;
+            curves.push_back({.name = QObject::tr("stage %1, planned").arg(rank.pipelineRank),
+                              .points = {{0, planned}, {residentBytes.back().x(), planned}},
+                              .colorIndex = rank.pipelineRank,
+                              .isDashed = true});
+        }
+    }
+    return curves;
+}
+
+std::vector<LegendEntry> memoryKey(const RunSnapshot& run) {
+    std::vector<LegendEntry> entries{
+        {QObject::tr("resident"), theme().mutedInk, Swatch::Line},
+        {QObject::tr("planned"), theme().mutedInk, Swatch::DashedLine}};
+    int stages = 0;
+    for (const RankMemory& memory : run.memory) {
+        stages = std::max(stages, memory.rank.pipelineRank + 1);
+    }
+    for (int stage = 0; stage < stages; ++stage) {
+        entries.push_back({QObject::tr("stage %1").arg(stage), seriesColor(stage)});
+    }
+    return entries;
+}
+
+} // namespace
+
+RunPage::RunPage(const RunController& run, Selection& selection)
+    : m_run(run),
+      m_selection(selection),
+      m_figures(new FigureStrip),
+      m_status(new ElidedLabel(TextStyle::Strong, Look::Plain)),
+      m_progress(new QProgressBar),
+      m_timing(new ElidedLabel(TextStyle::Small, Look::Muted)),
+      m_banner(new Banner),
+      m_loss(new LineChart({.xTitle = tr("step"), .leastXStep = 1})),
+      m_memory(new LineChart({.xTitle = tr("seconds"), .startsAtZero = true})),
+      m_log(new QPlainTextEdit),
+      m_folder(new ElidedLabel(TextStyle::Small, Look::Muted)),
+      m_timeline(new TimelineView(selection)) {
+    m_loss->setObjectName("loss");
+    m_memory->setObjectName("memory");
+    m_status->setObjectName("status");
+
+    QBoxLayout* headline = makeRow(nullptr, {}, kPageGap);
+    headline->addWidget(makeProgressPanel());
+    headline->addWidget(m_figures, 1);
+    QBoxLayout* page = makePage(this);
+    page->addLayout(headline);
+    page->addWidget(m_banner);
+    page->addWidget(makeSplit(makeChartRow(), 35, m_timeline->inCard(tr("Timeline")), 65), 1);
+
+    connect(&run, &RunController::changed, this, &RunPage::refresh);
+    connect(&selection, &Selection::changed, this, &RunPage::refresh);
+    connect(&run, &RunController::attached, this, [this] {
+        m_log->clear();
+        m_timeline->fit();
+    });
+    connect(&run, &RunController::logged, this, [this](const QStringList& lines) {
+        if (!lines.isEmpty()) {
+            const qsizetype shown = std::min<qsizetype>(lines.size(), kMostLogLines);
+            m_log->appendPlainText(lines.last(shown).join('\n'));
+        }
+    });
+}
+
+QWidget* RunPage::makeProgressPanel() {
+    m_progress->setRange(0, kProgressSteps);
+    m_progress->setTextVisible(false);
+    auto* panel = new QFrame;
+    setLook(panel, Look::Card);
+    panel->setFixedWidth(kSidebarWidth);
+    QBoxLayout* column = makeColumn(panel, {12, 9, 12, 8}, 4);
+    column->addWidget(m_status);
+    column->addWidget(m_progress);
+    column->addWidget(m_timing);
+    return panel;
+}
+
+QWidget* RunPage::makeChartRow() {
+    auto* lossCard = new Card(tr("Loss"), m_loss);
+    lossCard->header()->addWidget(makeLabel(tr("measured"), TextStyle::Small, Look::Muted), 1);
+
+    auto* memoryCard = new Card(tr("Memory of each rank"), m_memory);
+    auto* key = new Legend([this] { return memoryKey(m_run.snapshot()); });
+    memoryCard->header()->addWidget(key, 1);
+    connect(&m_run, &RunController::changed, key, qOverload<>(&QWidget::update));
+
+    m_log->setReadOnly(true);
+    m_log->setMaximumBlockCount(kMostLogLines);
+    m_log->setAccessibleName(tr("Log"));
+    m_log->setFont(fontOf(TextStyle::Code));
+    m_log->document()->setDocumentMargin(0);
+    setLook(m_log, Look::Frameless);
+    QToolButton* browse = makeIconButton(Glyph::Folder, tr("Show the run's folder"));
+    connect(browse, &QToolButton::clicked, this, [this] {
+        QDesktopServices::openUrl(QUrl::fromLocalFile(pathText(m_run.folder().path)));
+    });
+    auto* logCard = new Card(tr("Log"), m_log);
+    logCard->header()->addWidget(m_folder, 1);
+    logCard->header()->addWidget(browse);
+
+    auto* row = new QWidget;
+    QBoxLayout* layout = makeRow(row, {}, kPageGap);
+    for (const auto& [card, stretch] : {std::pair(lossCard, 31), {memoryCard, 38}, {logCard, 31}}) {
+        card->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+        layout->addWidget(card, stretch);
+    }
+    return row;
+}
+
+void RunPage::refresh() {
+    const Analysis* analysis = m_run.analysis();
+    if (analysis == nullptr || !isVisible()) {
+        return;
+    }
+    const RunSnapshot& run = m_run.snapshot();
+    m_figures->setSource(tr("MEASURED ON CPU"), Look::MeasuredTag,
+                         run.started ? toQt(counted(run.started->ranks, "MPI rank")) : QString());
+    m_figures->setFigures(measuredFigures(run, *analysis));
+    m_folder->setText(pathText(m_run.folder().path.filename()));
+    m_folder->setToolTip(plainToolTip(pathText(m_run.folder().path)));
+
+    const bool hasTimeline = analysis->isSound() || !run.timeline.rows.empty();
+    m_timeline->setSections({analysis->timeline, run.timeline},
+                            hasTimeline ? QString() : tr("No step has been measured"));
+    refreshProgress();
+    refreshBanner();
+    refreshCharts();
+}
+
+void RunPage::refreshProgress() {
+    const RunSnapshot& run = m_run.snapshot();
+    m_status->setText(statusOf(m_run));
+    setLook(m_status, run.status == RunStatus::Failed ? Look::ErrorText : Look::Plain);
+    if (!run.started || !run.lastStep) {
+        m_progress->setValue(0);
+        m_timing->clear();
+        return;
+    }
+    const std::int64_t done = run.lastStep->step;
+    const std::int64_t total = std::max<std::int64_t>(run.started->steps, 1);
+    m_progress->setValue(static_cast<int>(kProgressSteps * done / total));
+    QString timing = tr("step %1 of %2 · %3")
+                         .arg(toQt(formatCount(done)), toQt(formatCount(total)),
+                              toQt(formatSeconds(run.lastStep->elapsedSeconds)));
+    if (m_run.phase() == RunPhase::Running) {
+        timing += tr(" · %1 left").arg(toQt(formatSeconds((total - done) * run.medianStepSeconds)));
+    }
+    m_timing->setText(timing);
+}
+
+void RunPage::refreshBanner() {
+    const RunSnapshot& run = m_run.snapshot();
+    if (run.status == RunStatus::Failed) {
+        m_banner->setMessage(Severity::Error, tr("The run failed: %1").arg(toQt(run.reason)));
+        return;
+    }
+    QStringList warnings;
+    for (const std::string& warning : run.warnings) {
+        warnings << toQt(warning).simplified();
+    }
+    m_banner->setMessage(Severity::Warning, warnings.join('\n'));
+}
+
+void RunPage::refreshCharts() {
+    const RunSnapshot& run = m_run.snapshot();
+    m_loss->setCurves({{.name = tr("loss"), .points = run.loss, .isEmphasised = true}},
+                      tr("nats a token"));
+    m_memory->setCurves(memoryCurves(run, m_selection.rank()), tr("MiB"));
+}
+
+void RunPage::showEvent(QShowEvent*) {
+    refresh();
+}
+
+} // namespace weft::studio

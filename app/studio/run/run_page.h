@@ -1,0 +1,46 @@
+#pragma once
+
+#include <QWidget>
+
+class QLabel;
+class QPlainTextEdit;
+class QProgressBar;
+
+namespace weft::studio {
+
+class Banner;
+class FigureStrip;
+class LineChart;
+class RunController;
+class Selection;
+class TimelineView;
+
+/// A run, live or over: its progress, curves and log, and its timeline under the prediction.
+class RunPage : public QWidget {
+public:
+    RunPage(const RunController& run, Selection& selection);
+
+private:
+    QWidget* makeProgressPanel();
+    QWidget* makeChartRow();
+    void refresh();
+    void refreshProgress();
+    void refreshBanner();
+    void refreshCharts();
+    void showEvent(QShowEvent* event) override;
+
+    const RunController& m_run;
+    Selection& m_selection;
+    FigureStrip* m_figures;
+    QLabel* m_status;
+    QProgressBar* m_progress;
+    QLabel* m_timing;
+    Banner* m_banner;
+    LineChart* m_loss;
+    LineChart* m_memory;
+    QPlainTextEdit* m_log;
+    QLabel* m_folder;
+    TimelineView* m_timeline;
+};
+
+} // namespace weft::studio

@@ -1,0 +1,132 @@
+#include "app/studio/run/run_reader.h"
+
+#include "app/studio/look/text.h"
+#include "app/studio/timeline/indexed_timeline.h"
+#include "app/studio/widgets/line_chart.h"
+#include "core/base/units.h"
+
+#include <QFile>
+
+namespace weft::studio {
+namespace {
+
+constexpr qsizetype kMostLossPoints = 1200;
+constexpr qsizetype kMostMemoryPoints = 300;
+constexpr qint64 kMostOutputBytes = 1 << 18;
+
+/// An event's line in the log; empty for those that only the charts show.
+struct LogLine {
+    QString operator()(const MemorySampled&) const { return {}; }
+    QString operator()(const TimelineMeasured&) const { return {}; }
+
+    QString operator()(const RunStarted& event) const {
+        return QObject::tr("started %1 for %2")
+            .arg(toQt(counted(event.ranks, "rank")), toQt(counted(event.steps, "step")));
+    }
+    QString operator()(const RankReady& event) const {
+        return QObject::tr("rank %1: pid %2, %3, arena %4")
+            .arg(event.rank)
+            .arg(event.processId)
+            .arg(toQt(counted(event.threads, "thread")), toQt(formatBytes(event.arenaBytes)));
+    }
+    QString operator()(const StepFinished& event) const {
+        return QObject::tr("step %1  loss %2  norm %3  %4")
+            .arg(event.step)
+            .arg(event.loss, 0, 'f', 4)
+            .arg(event.gradientNorm, 0, 'f', 3)
+            .arg(toQt(formatSeconds(event.seconds)));
+    }
+    QString operator()(const Message& event) const {
+        return toQt(nameOf(event.severity)) + ": " + toQt(event.text);
+    }
+    QString operator()(const RunEnded& event) const {
+        return toQt(nameOf(event.status)) + (event.reason.empty() ? "" : ": " + toQt(event.reason));
+    }
+};
+
+RankMemory memoryOf(const RankRecord& rank) {
+    QList<QPointF> points;
+    for (const MemorySampled& sample : rank.memory) {
+        points.emplaceBack(sample.elapsedSeconds, sample.residentBytes);
+    }
+    return {*rank.ready, thinned(points, kMostMemoryPoints), rank.peakResidentBytes};
+}
+
+} // namespace
+
+bool RunReader::read() {
+    std::vector<RunEvent> events = m_follower.poll();
+    readOutput();
+    for (RunEvent& event : events) {
+        if (const QString line = std::visit(LogLine{}, event); !line.isEmpty()) {
+            m_log << line;
+        }
+        const auto* measured = std::get_if<TimelineMeasured>(&event);
+        const std::int64_t measuredStep = measured != nullptr ? measured->step : 0;
+        m_record.apply(std::move(event));
+        if (measuredStep > 0) {
+            keepIfComplete(measuredStep);
+        }
+    }
+    return !events.empty() || !m_log.isEmpty();
+}
+
+RunSnapshot RunReader::snapshot() const {
+    RunSnapshot snapshot{.started = m_record.started,
+                         .status = m_record.status,
+                         .reason = m_record.reason,
+                         .medianStepSeconds = m_record.medianStepSeconds(),
+                         .timeline = m_timeline};
+    for (const Message& message : m_record.messages) {
+        if (message.severity == Severity::Warning) {
+            snapshot.warnings.push_back(message.text);
+        }
+    }
+    if (!m_record.steps.empty()) {
+        snapshot.firstStep = m_record.steps.front();
+        snapshot.lastStep = m_record.steps.back();
+    }
+    QList<QPointF> loss;
+    for (const StepFinished& step : m_record.steps) {
+        loss.emplaceBack(step.step, step.loss);
+    }
+    snapshot.loss = thinned(loss, kMostLossPoints);
+    for (const RankRecord& rank : m_record.ranks) {
+        if (rank.ready) {
+            snapshot.memory.push_back(memoryOf(rank));
+        }
+    }
+    return snapshot;
+}
+
+void RunReader::readOutput() {
+    QFile output(m_folder.output());
+    if (!output.open(QIODevice::ReadOnly)) {
+        return;
+    }
+    m_outputOffsetBytes = std::max(m_outputOffsetBytes, output.size() - kMostOutputBytes);
+    output.seek(m_outputOffsetBytes);
+    QByteArray wholeLines = output.read(kMostOutputBytes);
+    wholeLines.truncate(wholeLines.lastIndexOf('\n') + 1);
+    m_outputOffsetBytes += wholeLines.size();
+    m_log << QString::fromUtf8(wholeLines).split('\n', Qt::SkipEmptyParts);
+}
+
+void RunReader::keepIfComplete(std::int64_t step) {
+    const auto isAtStep = [step](const RankRecord& rank) {
+        return rank.timeline && rank.timeline->step == step;
+    };
+    if (!std::ranges::all_of(m_record.ranks, isAtStep)) {
+        return;
+    }
+    m_timeline.step = step;
+    m_timeline.rows.clear();
+    for (const RankRecord& rank : m_record.ranks) {
+        m_timeline.rows.push_back(std::make_shared<IndexedTimeline>(
+            std::shared_ptr<const RankTimeline>(rank.timeline, &rank.timeline->timeline)));
+    }
+    std::ranges::stable_sort(m_timeline.rows, {},
+                             [](const auto& row) { return row->source().pipelineRank; });
+}
+
+} // namespace weft::studio

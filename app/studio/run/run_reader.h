@@ -1,0 +1,37 @@
+#pragma once
+
+#include "app/studio/run/run_snapshot.h"
+#include "core/trace/run_follower.h"
+#include "core/trace/run_record.h"
+
+#include <QStringList>
+
+namespace weft::studio {
+
+/// Turns a run's folder into snapshots and log lines. It reads files: keep it off the UI thread.
+class RunReader {
+public:
+    explicit RunReader(const RunFolder& folder) : m_folder(folder), m_follower(folder) {}
+
+    /// Takes in what has been written since the last call; false if nothing has. Throws InputError.
+    bool read();
+    bool isCaughtUp() const { return m_follower.isCaughtUp(); }
+    bool hasEnded() const { return m_record.status != RunStatus::Running; }
+
+    RunSnapshot snapshot() const;
+    /// The lines that have come in since the last call.
+    QStringList takeLog() { return std::exchange(m_log, {}); }
+
+private:
+    void readOutput();
+    void keepIfComplete(std::int64_t step);
+
+    RunFolder m_folder;
+    RunFollower m_follower;
+    RunRecord m_record;
+    TimelineSection m_timeline{.provenance = Provenance::Measured};
+    QStringList m_log;
+    qint64 m_outputOffsetBytes = 0;
+};
+
+} // namespace weft::studio

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "app/studio/timeline/timeline_section.h"
+#include "core/trace/run_event.h"
+
+#include <QList>
+#include <QPointF>
+
+namespace weft::studio {
+
+struct RankMemory {
+    RankReady rank;
+    QList<QPointF> residentBytes; ///< By elapsed seconds, thinned.
+    std::int64_t peakResidentBytes = 0;
+};
+
+/// What the views show of a run at one moment. Its size does not grow with the run's length.
+struct RunSnapshot {
+    std::optional<RunStarted> started;
+    RunStatus status = RunStatus::Running;
+    std::string reason;
+    std::vector<std::string> warnings;
+
+    std::optional<StepFinished> firstStep;
+    std::optional<StepFinished> lastStep;
+    double medianStepSeconds = 0;
+    QList<QPointF> loss; ///< By step, thinned.
+    std::vector<RankMemory> memory;
+    /// The latest step whose timeline every rank has sent.
+    TimelineSection timeline{.provenance = Provenance::Measured};
+};
+
+} // namespace weft::studio

@@ -1,0 +1,111 @@
+#include "app/studio/timeline/indexed_timeline.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace weft::studio {
+namespace {
+
+/// A wait longer than this share of the work around it ends a cell, so that it shows as a gap.
+constexpr double kMostHiddenWait = 0.1;
+
+bool continues(const Stretch& cell, const Purpose& purpose, const Span& next) {
+    const double waitSeconds = next.startSeconds - cell.endSeconds;
+    return purpose.activity == next.purpose.activity && purpose.stage == next.purpose.stage &&
+           purpose.microbatch == next.purpose.microbatch &&
+           waitSeconds <= kMostHiddenWait * (next.endSeconds - cell.startSeconds);
+}
+
+} // namespace
+
+std::span<const Stretch> endingAfter(std::span<const Stretch> stretches, double seconds) {
+    return {std::ranges::upper_bound(stretches, seconds, {}, &Stretch::endSeconds),
+            stretches.end()};
+}
+
+IndexedTimeline::IndexedTimeline(std::shared_ptr<const RankTimeline> timeline)
+    : m_source(std::move(timeline)) {
+    indexSpans();
+    indexMemory();
+}
+
+std::span<const Slice> IndexedTimeline::slicesOf(const Stretch& stretch) const {
+    const Span& span = m_source->spans[stretch.span];
+    return std::span(m_source->slices).subspan(span.firstSlice, span.sliceCount);
+}
+
+const MemoryPoint* IndexedTimeline::peakBetween(double startSeconds, double endSeconds) const {
+    const std::vector<MemoryPoint>& points = m_source->memory;
+    const auto countUpTo = [&](double seconds) {
+        return std::ranges::upper_bound(points, seconds, {}, &MemoryPoint::seconds) -
+               points.begin();
+    };
+    const auto first = std::max<std::ptrdiff_t>(countUpTo(startSeconds) - 1, 0);
+    const auto end = countUpTo(endSeconds);
+    if (first >= end || startSeconds > m_endSeconds) {
+        return nullptr;
+    }
+    auto best = static_cast<int>(first);
+    auto low = first + std::ssize(points);
+    auto high = end + std::ssize(points);
+    for (; low < high; low /= 2, high /= 2) {
+        if (low % 2 == 1) {
+            best = fuller(best, m_fullest[low++]);
+        }
+        if (high % 2 == 1) {
+            best = fuller(best, m_fullest[--high]);
+        }
+    }
+    return &points[best];
+}
+
+void IndexedTimeline::indexSpans() {
+    const std::vector<Span>& all = m_source->spans;
+    double computeSeconds = 0;
+    double kernels = 0;
+    for (int index = 0; index < std::ssize(all); ++index) {
+        const Span& span = all[index];
+        const Stretch stretch{span.startSeconds, span.endSeconds, index};
+        m_spans[span.stream].push_back(stretch);
+        m_uses[span.stream] = true;
+        m_has[span.purpose.activity] = true;
+        m_lastMicrobatch = std::max(m_lastMicrobatch, span.purpose.microbatch);
+        m_endSeconds = std::max(m_endSeconds, span.endSeconds);
+        if (span.stream != Stream::Compute) {
+            continue;
+        }
+        computeSeconds += span.endSeconds - span.startSeconds;
+        kernels += span.sliceCount;
+        if (!m_cells.empty() && continues(m_cells.back(), all[m_cells.back().span].purpose, span)) {
+            m_cells.back().endSeconds = span.endSeconds;
+        } else {
+            m_cells.push_back(stretch);
+        }
+    }
+    for (const Slice& slice : m_source->slices) {
+        m_uses[slice.stream] = true;
+    }
+    if (!m_cells.empty()) {
+        m_meanBlockSeconds = computeSeconds / std::ssize(m_spans[Stream::Compute]);
+        m_meanKernelSeconds = kernels > 0 ? computeSeconds / kernels : 0;
+    }
+}
+
+void IndexedTimeline::indexMemory() {
+    for (const MemoryPoint& point : m_source->memory) {
+        m_totalBytes.push_back(totalOf(point.bytes));
+        m_peakBytes = std::max(m_peakBytes, m_totalBytes.back());
+    }
+    const std::ptrdiff_t count = std::ssize(m_totalBytes);
+    m_fullest.resize(2 * count);
+    std::iota(m_fullest.begin() + count, m_fullest.end(), 0);
+    for (std::ptrdiff_t node = count - 1; node > 0; --node) {
+        m_fullest[node] = fuller(m_fullest[2 * node], m_fullest[2 * node + 1]);
+    }
+}
+
+int IndexedTimeline::fuller(int left, int right) const {
+    return m_totalBytes[right] > m_totalBytes[left] ? right : left;
+}
+
+} // namespace weft::studio

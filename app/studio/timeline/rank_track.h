@@ -1,0 +1,54 @@
+#pragma once
+
+#include "app/studio/timeline/indexed_timeline.h"
+#include "app/studio/timeline/time_scale.h"
+
+#include <QRectF>
+
+#include <optional>
+
+class QPainter;
+
+namespace weft::studio {
+
+enum class Detail : std::uint8_t { Cells, Blocks, Kernels };
+
+/// The finest detail that is legible at this scale.
+Detail detailFor(const IndexedTimeline& timeline, const TimeScale& scale);
+
+/// What lies under the cursor.
+struct TrackItem {
+    double startSeconds = 0;
+    double endSeconds = 0;
+    QString description;
+};
+
+/// One rank's row: compute, over a thin lane for each stream of communication. Painting takes
+/// a binary search for each pixel at worst.
+class RankTrack {
+public:
+    /// `lanes` are the streams to set room aside for, so that all rows look alike.
+    RankTrack(const IndexedTimeline& timeline, const TimeScale& scale, Detail detail,
+              const QRectF& box, const std::vector<Stream>& lanes);
+
+    void paint(QPainter& painter) const;
+    std::optional<TrackItem> itemAt(const QPointF& position) const;
+
+private:
+    std::span<const Stretch> stretchesOf(Stream stream) const;
+    const Span& spanOf(const Stretch& stretch) const;
+    QString nameAt(int index) const;
+
+    QRectF barOf(Stream stream, double startSeconds, double endSeconds) const;
+    void paintLane(QPainter& painter, Stream stream) const;
+    void paintLabel(QPainter& painter, const QRectF& bar, const Span& span) const;
+    void paintSlices(QPainter& painter, const Stretch& stretch) const;
+    std::optional<TrackItem> sliceAt(Stream stream, double seconds) const;
+
+    const IndexedTimeline& m_timeline;
+    const TimeScale& m_scale;
+    Detail m_detail;
+    EnumArray<Stream, QRectF> m_lanes;
+};
+
+} // namespace weft::studio

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+namespace weft::studio {
+
+class IndexedTimeline;
+
+enum class Provenance : std::uint8_t { Simulated, Measured };
+
+/// One step, a row for each rank. A simulated row stands for all the ranks of its stage.
+struct TimelineSection {
+    Provenance provenance = Provenance::Simulated;
+    std::vector<std::shared_ptr<const IndexedTimeline>> rows;
+    std::int64_t step = 0;          ///< Which was measured.
+    std::int64_t capacityBytes = 0; ///< Of one device; 0 if unknown.
+};
+
+} // namespace weft::studio

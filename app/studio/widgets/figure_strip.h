@@ -1,0 +1,45 @@
+#pragma once
+
+#include "app/studio/look/style_sheet.h"
+
+#include <QFrame>
+
+#include <vector>
+
+class QLabel;
+
+namespace weft::studio {
+
+struct Figure {
+    QString caption;
+    QString value; ///< With its unit. Empty while it is unknown.
+    QString note;
+    QString explanation; ///< How it is worked out.
+    bool isAlarming = false;
+};
+
+/// A row of headline figures, after a tag that says where they come from.
+class FigureStrip : public QFrame {
+public:
+    FigureStrip();
+
+    void setSource(const QString& tag, Look tagLook, const QString& hardware);
+    /// The number of figures never changes.
+    void setFigures(const std::vector<Figure>& figures);
+
+private:
+    struct Tile {
+        QWidget* frame;
+        QLabel* caption;
+        QLabel* value;
+        QLabel* note;
+    };
+
+    Tile addTile();
+
+    QLabel* m_tag;
+    QLabel* m_hardware;
+    std::vector<Tile> m_tiles;
+};
+
+} // namespace weft::studio

@@ -1,0 +1,177 @@
+#include "app/studio/window/design_page.h"
+
+#include "app/studio/diagrams/batch_diagram.h"
+#include "app/studio/diagrams/model_diagram.h"
+#include "app/studio/diagrams/shard_diagram.h"
+#include "app/studio/diagrams/stage_diagram.h"
+#include "app/studio/document/analysis.h"
+#include "app/studio/document/workspace.h"
+#include "app/studio/forms/field_text.h"
+#include "app/studio/forms/plan_form.h"
+#include "app/studio/look/text.h"
+#include "app/studio/mesh/mesh_editor.h"
+#include "app/studio/problems/problem_list.h"
+#include "app/studio/timeline/timeline_view.h"
+#include "app/studio/widgets/controls.h"
+#include "app/studio/window/plan_figures.h"
+#include "core/base/units.h"
+
+#include <QBoxLayout>
+#include <QButtonGroup>
+#include <QPushButton>
+#include <QStackedWidget>
+
+namespace weft::studio {
+namespace {
+
+struct Editor {
+    QString title;
+    std::vector<std::string_view> sections;
+    QWidget* picture;
+};
+
+/// The mesh, which is what a newcomer changes first.
+constexpr int kFirstShown = 1;
+
+std::vector<Editor> makeEditors(Workspace& workspace) {
+    return {
+        {QObject::tr("Model"),
+         {"model", "name", "description"},
+         (new ModelDiagram(workspace))->inCard(QObject::tr("Model"))},
+        {QObject::tr("Mesh"), {"mesh", "cluster"}, makeMeshEditor(workspace)},
+        {QObject::tr("Sharding"),
+         {"sharding"},
+         (new ShardDiagram(workspace))->inCard(QObject::tr("Shards"))},
+        {QObject::tr("Pipeline"),
+         {"pipeline"},
+         (new StageDiagram(workspace))->inCard(QObject::tr("Stages"))},
+        {QObject::tr("Training"),
+         {"training", "optimizer", "data"},
+         (new BatchDiagram(workspace))->inCard(QObject::tr("Batch"))},
+    };
+}
+
+/// Each editor's fields. The last editor also takes any that none asks for.
+std::vector<std::vector<const Field*>> dealFields(const std::vector<Editor>& editors) {
+    std::vector<const Field*> rest;
+    for (const Field& field : planFields()) {
+        rest.push_back(&field);
+    }
+    std::vector<std::vector<const Field*>> hands;
+    for (const Editor& editor : editors) {
+        std::vector<const Field*>& hand = hands.emplace_back();
+        for (const std::string_view section : editor.sections) {
+            const auto isInSection = [section](const Field* field) {
+                return field->path.substr(0, field->path.find('.')) == section;
+            };
+            std::ranges::copy_if(rest, std::back_inserter(hand), isInSection);
+            std::erase_if(rest, isInSection);
+        }
+    }
+    std::ranges::copy(rest, std::back_inserter(hands.back()));
+    return hands;
+}
+
+} // namespace
+
+DesignPage::DesignPage(Workspace& workspace)
+    : m_workspace(workspace),
+      m_forms(new QStackedWidget),
+      m_pictures(new QStackedWidget),
+      m_banner(new Banner),
+      m_figures(new FigureStrip),
+      m_timeline(new TimelineView(workspace.selection)) {
+    auto* problems = new ProblemList(workspace.predictor);
+    QWidget* sidebar = makeSplit(makeInspector(), 70, problems->inCard(), 30);
+    sidebar->setFixedWidth(kSidebarWidth);
+
+    QBoxLayout* results = makeColumn(nullptr, {}, kPageGap);
+    results->addWidget(m_figures);
+    results->addWidget(makeSplit(m_pictures, 44, m_timeline->inCard(tr("Simulated step")), 56), 1);
+    QBoxLayout* columns = makeRow(nullptr, {}, kPageGap);
+    columns->addWidget(sidebar);
+    columns->addLayout(results, 1);
+
+    auto* drop = new QPushButton(tr("Drop them"));
+    drop->setObjectName("dropUnread");
+    m_banner->addButton(drop);
+    QBoxLayout* page = makePage(this);
+    page->addWidget(m_banner);
+    page->addLayout(columns, 1);
+
+    connect(drop, &QPushButton::clicked, &workspace.document, &PlanDocument::dropUnread);
+    connect(problems, &ProblemList::fieldChosen, this, &DesignPage::reveal);
+    connect(&workspace.predictor, &Predictor::changed, this, &DesignPage::refresh);
+    connect(&workspace.document, &PlanDocument::changed, this, &DesignPage::refreshBanner);
+    connect(&workspace.document, &PlanDocument::replaced, m_timeline, &TimelineView::fit);
+    showEditor(kFirstShown);
+    refresh();
+}
+
+void DesignPage::reveal(const std::string& path) {
+    const Field* field = fieldNearest(path);
+    for (int index = 0; field != nullptr && index < m_forms->count(); ++index) {
+        auto* form = static_cast<PlanForm*>(m_forms->widget(index));
+        if (form->holds(*field)) {
+            showEditor(index);
+            form->reveal(*field);
+        }
+    }
+}
+
+QWidget* DesignPage::makeInspector() {
+    const std::vector<Editor> editors = makeEditors(m_workspace);
+    const auto fields = dealFields(editors);
+    QStringList titles;
+    for (std::size_t index = 0; index < editors.size(); ++index) {
+        titles << editors[index].title;
+        m_forms->addWidget(new PlanForm(m_workspace, fields[index]));
+        m_pictures->addWidget(editors[index].picture);
+    }
+
+    QBoxLayout* tabRow = makeRow(nullptr, {6, 2, 6, 0}, 0);
+    m_tabs = addChoices(tabRow, titles, Look::Tab);
+    for (int index = 0; index < titles.size(); ++index) {
+        QAbstractButton* tab = m_tabs->button(index);
+        tab->setShortcut(QKeySequence(QString("Ctrl+%1").arg(index + 1)));
+        tab->setToolTip(tab->shortcut().toString(QKeySequence::NativeText));
+    }
+    connect(m_tabs, &QButtonGroup::idClicked, this, &DesignPage::showEditor);
+
+    auto* inspector = new QFrame;
+    setLook(inspector, Look::Card);
+    QBoxLayout* column = makeColumn(inspector, {1, 0, 1, 5}, 0);
+    column->addLayout(tabRow);
+    column->addWidget(m_forms, 1);
+    return inspector;
+}
+
+void DesignPage::showEditor(int index) {
+    m_tabs->button(index)->setChecked(true);
+    m_forms->setCurrentIndex(index);
+    m_pictures->setCurrentIndex(index);
+}
+
+void DesignPage::refresh() {
+    const Analysis* analysis = m_workspace.predictor.lastSound();
+    const QString staleReason = m_workspace.predictor.staleReason();
+    if (staleReason.isEmpty()) {
+        m_figures->setSource(tr("SIMULATED"), Look::SimulatedTag, hardwareOf(*analysis));
+    } else {
+        m_figures->setSource(tr("NO PREDICTION"), Look::StaleTag, {});
+    }
+    m_figures->setFigures(simulatedFigures(staleReason.isEmpty() ? analysis : nullptr));
+    m_timeline->setSections({analysis != nullptr ? analysis->timeline : TimelineSection{}},
+                            staleReason);
+}
+
+void DesignPage::refreshBanner() {
+    const auto count = std::ssize(m_workspace.document.draft().unread);
+    const QString message =
+        tr("This plan leaves out %1 of its file that could not be read, and "
+           "will not run until you set those fields or drop them. See Problems.")
+            .arg(toQt(counted(count, "entry", "entries")));
+    m_banner->setMessage(Severity::Error, count > 0 ? message : QString());
+}
+
+} // namespace weft::studio

@@ -1,0 +1,247 @@
+#include "app/studio/window/main_window.h"
+
+#include "app/studio/look/text.h"
+#include "app/studio/run/run_page.h"
+#include "app/studio/widgets/controls.h"
+#include "app/studio/window/design_page.h"
+#include "app/studio/window/prompts.h"
+#include "app/studio/window/saving.h"
+#include "app/studio/window/start_page.h"
+#include "core/base/words.h"
+#include "core/plan/examples.h"
+
+#include <QBoxLayout>
+#include <QCloseEvent>
+#include <QFileDialog>
+#include <QMenuBar>
+#include <QStackedWidget>
+#include <QStandardPaths>
+#include <QUndoStack>
+
+namespace weft::studio {
+namespace {
+
+std::filesystem::path runsFolderOf(const PlanDocument& document) {
+    if (document.file().empty()) {
+        return toPath(QStandardPaths::writableLocation(QStandardPaths::AppDataLocation)) / "runs";
+    }
+    return document.file().parent_path() / "runs";
+}
+
+} // namespace
+
+MainWindow::MainWindow()
+    : m_actions(makeHeaderActions()),
+      m_header(new HeaderBar(m_actions)),
+      m_pages(new QStackedWidget),
+      m_design(new DesignPage(m_workspace)) {
+    setWindowIcon(iconOf(Glyph::Logo));
+    addMenus();
+
+    auto* start = new StartPage(m_openActions);
+    m_pages->addWidget(start);
+    m_pages->addWidget(m_design);
+    m_pages->addWidget(new RunPage(m_run, m_workspace.selection));
+    QBoxLayout* column = makeColumn(this, {}, 0);
+    column->addWidget(m_header);
+    column->addWidget(m_pages, 1);
+
+    const PlanDocument* document = &m_workspace.document;
+    connect(document, &PlanDocument::changed, this, &MainWindow::refresh);
+    connect(document, &PlanDocument::saved, this, &MainWindow::refresh);
+    connect(document->history(), &QUndoStack::cleanChanged, this, &MainWindow::refresh);
+    connect(m_header, &HeaderBar::pageChosen, this, &MainWindow::showPage);
+    connect(start, &StartPage::exampleChosen, this, [this](const QString& id) {
+        if (offerToSave(this, m_workspace.document)) {
+            openExample(id.toStdString());
+        }
+    });
+    connectRun();
+    showPage(Page::Start);
+    refresh();
+}
+
+MainWindow::~MainWindow() {
+    // The views refer to the members, which would otherwise go first.
+    m_workspace.document.history()->disconnect(this);
+    delete m_pages;
+}
+
+void MainWindow::open(const std::filesystem::path& path) {
+    const std::filesystem::path target =
+        toPath(QDir::cleanPath(QFileInfo(path).absoluteFilePath()));
+    if (!QFileInfo(target).isDir()) {
+        adopt(loadDraft(target), target);
+        return;
+    }
+    const RunFolder folder{target};
+    if (!folder.holdsRun()) {
+        throw InputError(target.string() + " holds no run",
+                         "Choose a folder with a plan.json and an events.jsonl, as Run makes.");
+    }
+    // The run's plan is a record. It opens as an unsaved copy, so that Save cannot change it.
+    const Draft draft = loadDraft(folder.plan());
+    adopt(draft, {});
+    m_run.open(draft, folder);
+}
+
+void MainWindow::openExample(std::string_view id) {
+    std::vector<std::string> ids;
+    for (const Example& example : examples()) {
+        if (example.id == id) {
+            adopt({example.plan}, {});
+            return;
+        }
+        ids.push_back(example.id);
+    }
+    throw InputError("there is no example " + quote(id), "Choose " + listOf(ids) + ".");
+}
+
+Page MainWindow::page() const {
+    return static_cast<Page>(m_pages->currentIndex());
+}
+
+bool MainWindow::isLoaded() const {
+    return m_workspace.predictor.isSettled() && m_run.phase() != RunPhase::Preparing;
+}
+
+void MainWindow::closeEvent(QCloseEvent* event) {
+    event->setAccepted(offerToSave(this, m_workspace.document) && offerToStop());
+}
+
+HeaderBar::Actions MainWindow::makeHeaderActions() {
+    QUndoStack* history = m_workspace.document.history();
+    const HeaderBar::Actions actions{history->createUndoAction(this),
+                                     history->createRedoAction(this), new QAction(tr("&Run"), this),
+                                     new QAction(tr("&Stop"), this)};
+    actions.undo->setIcon(iconOf(Glyph::Undo, &Theme::ink));
+    actions.undo->setShortcuts(QKeySequence::Undo);
+    actions.redo->setIcon(iconOf(Glyph::Redo, &Theme::ink));
+    actions.redo->setShortcuts({QKeySequence("Ctrl+Shift+Z"), QKeySequence("Ctrl+Y")});
+    actions.run->setObjectName("run");
+    actions.run->setShortcut(QKeySequence("Ctrl+R"));
+    actions.run->setToolTip(tr("Train this plan on MPI ranks (Ctrl+R)"));
+    actions.stop->setObjectName("stop");
+    actions.stop->setShortcut(QKeySequence("Ctrl+."));
+    actions.stop->setToolTip(tr("Stop after the current step (Ctrl+.)"));
+    connect(actions.run, &QAction::triggered, this, &MainWindow::launch);
+    connect(actions.stop, &QAction::triggered, &m_run, &RunController::stop);
+    return actions;
+}
+
+void MainWindow::addMenus() {
+    QMenu* file = m_header->menus()->addMenu(tr("&File"));
+    m_openActions << file->addAction(tr("&Open a plan…"), QKeySequence::Open, this, [this] {
+        openChosen(QFileDialog::getOpenFileName(this, tr("Open a plan"),
+                                                pathText(m_workspace.document.file().parent_path()),
+                                                tr("Plans (*.json);;All files (*)")));
+    });
+    m_openActions << file->addAction(
+        tr("Open a &run…"), QKeySequence("Ctrl+Shift+O"), this, [this] {
+            openChosen(QFileDialog::getExistingDirectory(
+                this, tr("Open a run's folder"), pathText(runsFolderOf(m_workspace.document))));
+        });
+    file->addSeparator();
+    m_saveActions << file->addAction(tr("&Save"), QKeySequence::Save, this,
+                                     [this] { save(this, m_workspace.document); });
+    m_saveActions << file->addAction(tr("Save &as…"), QKeySequence("Ctrl+Shift+S"), this,
+                                     [this] { saveAs(this, m_workspace.document); });
+    file->addSeparator();
+    file->addAction(tr("&Quit"), QKeySequence("Ctrl+Q"), this, &QWidget::close);
+
+    m_header->menus()->addMenu(tr("&Edit"))->addActions({m_actions.undo, m_actions.redo});
+    QMenu* view = m_header->menus()->addMenu(tr("&View"));
+    view->addAction(tr("&Light theme"), [] { applyTheme(ColorScheme::Light); });
+    view->addAction(tr("&Dark theme"), [] { applyTheme(ColorScheme::Dark); });
+    m_header->menus()->addMenu(tr("&Run"))->addActions({m_actions.run, m_actions.stop});
+}
+
+void MainWindow::connectRun() {
+    connect(&m_run, &RunController::changed, this, &MainWindow::refresh);
+    connect(&m_run, &RunController::attached, this, [this] {
+        m_workspace.predictor.setRefusal({});
+        showPage(Page::Run);
+    });
+    connect(&m_run, &RunController::refused, this, [this](const std::vector<Diagnostic>& problems) {
+        const auto error = std::ranges::find(problems, Severity::Error, &Diagnostic::severity);
+        m_workspace.predictor.setRefusal(problems);
+        showPage(Page::Design);
+        m_design->reveal(error->field);
+    });
+}
+
+void MainWindow::adopt(Draft draft, const std::filesystem::path& file) {
+    m_hasPlan = true;
+    m_workspace.selection.select(0, 0);
+    m_workspace.document.reset(std::move(draft), file);
+    showPage(Page::Design);
+}
+
+void MainWindow::openChosen(const QString& path) {
+    if (path.isEmpty() || !offerToSave(this, m_workspace.document)) {
+        return;
+    }
+    if (QFileInfo(path).isDir() && !offerToStop()) {
+        return;
+    }
+    try {
+        open(toPath(path));
+    } catch (const InputError& error) {
+        showFailure(this, tr("%1 could not be opened.").arg(QFileInfo(path).fileName()),
+                    explain(error));
+    }
+}
+
+bool MainWindow::offerToStop() {
+    if (!m_run.isActive() || m_run.phase() == RunPhase::Stopping) {
+        return true;
+    }
+    const bool hasFolder = m_run.phase() == RunPhase::Running;
+    const Answer answer =
+        ask(this, {.text = tr("The run is still going."),
+                   .detail = tr("If you leave it running, open its folder to watch or stop it.\n%1")
+                                 .arg(pathText(hasFolder ? m_run.folder().path
+                                                         : runsFolderOf(m_workspace.document))),
+                   .first = tr("Leave it running"),
+                   .second = tr("Stop it")});
+    if (answer == Answer::Second) {
+        m_run.stop();
+    }
+    return answer != Answer::Cancel;
+}
+
+void MainWindow::launch() {
+    // Half-typed text gives way to the value that the plan holds, which is what will run.
+    m_pages->setFocus();
+    const PlanDocument& document = m_workspace.document;
+    m_run.launch(document.draft(), runsFolderOf(document), stemOf(document));
+}
+
+void MainWindow::showPage(Page page) {
+    m_pages->setCurrentIndex(static_cast<int>(page));
+    m_pages->setFocus();
+    m_header->setCurrentPage(page);
+}
+
+void MainWindow::refresh() {
+    const PlanDocument& document = m_workspace.document;
+    const QString title = m_hasPlan ? document.title() : QString();
+    QString state = pathText(document.file().filename());
+    if (document.isModified()) {
+        state += state.isEmpty() ? tr("edited") : tr(" · edited");
+    }
+    m_header->setTitle(title, state);
+    setWindowTitle(m_hasPlan ? tr("%1[*] – Weft").arg(title) : "Weft[*]");
+    setWindowModified(document.isModified());
+
+    m_header->setPageEnabled(Page::Design, m_hasPlan);
+    m_header->setPageEnabled(Page::Run, m_run.analysis() != nullptr);
+    m_header->setOffersStop(m_run.isActive());
+    m_actions.run->setEnabled(m_hasPlan && !m_run.isActive());
+    m_actions.stop->setEnabled(m_run.isActive() && m_run.phase() != RunPhase::Stopping);
+    for (QAction* action : std::as_const(m_saveActions)) {
+        action->setEnabled(m_hasPlan);
+    }
+}
+
+} // namespace weft::studio

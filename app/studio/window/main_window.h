@@ -1,0 +1,58 @@
+#pragma once
+
+#include "app/studio/document/workspace.h"
+#include "app/studio/run/run_controller.h"
+#include "app/studio/window/header_bar.h"
+
+class QStackedWidget;
+
+namespace weft::studio {
+
+class DesignPage;
+
+class MainWindow : public QWidget {
+    Q_OBJECT
+
+public:
+    MainWindow();
+    ~MainWindow() override;
+
+    // These two replace the plan without asking. They throw InputError.
+
+    /// A plan file or a run folder.
+    void open(const std::filesystem::path& path);
+    void openExample(std::string_view id);
+
+    Workspace& workspace() { return m_workspace; }
+    const RunController& run() const { return m_run; }
+    Page page() const;
+    /// Whether all that has been opened is predicted and read.
+    bool isLoaded() const;
+
+private:
+    void closeEvent(QCloseEvent* event) override;
+
+    HeaderBar::Actions makeHeaderActions();
+    void addMenus();
+    void connectRun();
+
+    void adopt(Draft draft, const std::filesystem::path& file);
+    void openChosen(const QString& path);
+    bool offerToStop();
+    void launch();
+    void showPage(Page page);
+    void refresh();
+
+    Workspace m_workspace;
+    RunController m_run{m_workspace.predictor.host()};
+    bool m_hasPlan = false;
+
+    HeaderBar::Actions m_actions;
+    QList<QAction*> m_openActions;
+    QList<QAction*> m_saveActions;
+    HeaderBar* m_header;
+    QStackedWidget* m_pages;
+    DesignPage* m_design;
+};
+
+} // namespace weft::studio

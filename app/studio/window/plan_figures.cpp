@@ -1,0 +1,67 @@
+#include "app/studio/window/plan_figures.h"
+
+#include "app/studio/document/analysis.h"
+#include "app/studio/look/text.h"
+#include "core/base/units.h"
+
+namespace weft::studio {
+
+std::vector<Figure> simulatedFigures(const Analysis* analysis) {
+    Figure stepTime{.caption = QObject::tr("Step time"),
+                    .explanation = QObject::tr("From the first forward to the end of the update.")};
+    Figure throughput{.caption = QObject::tr("Tokens a second"),
+                      .explanation = QObject::tr("global_batch × seq_len over the step time.")};
+    Figure mfu{.caption = QObject::tr("MFU"),
+               .explanation = QObject::tr(
+                   "Model FLOPs over step time × ranks × one device's dense peak. Model FLOPs are "
+                   "three times the forward matmuls, with the whole attention square.")};
+    Figure bubble{
+        .caption = QObject::tr("Bubble"),
+        .explanation = QObject::tr(
+            "The share of the time from first forward to last backward that the average "
+            "stage idles. With equal stages and free transfers it is (p − 1) / (m + p − 1).")};
+    Figure memory{.caption = QObject::tr("Peak memory"),
+                  .explanation = QObject::tr("The planned arena of the fullest rank: its peak of "
+                                             "live bytes, and the gaps that packing them leaves.")};
+    Figure parameters{.caption = QObject::tr("Parameters"),
+                      .explanation =
+                          QObject::tr("Tied weights count once, and padding not at all.")};
+
+    if (analysis != nullptr) {
+        const Job& job = analysis->job();
+        const Prediction& prediction = analysis->prediction();
+        constexpr double kFlopsPerTeraflop = 1e12;
+        stepTime.value = toQt(formatSeconds(prediction.stepSeconds));
+        stepTime.note = toQt(counted(job.tokensPerStep(), "token"));
+        throughput.value = toQt(formatRoughCount(prediction.tokensPerSecond));
+        throughput.note =
+            QObject::tr("%1 a rank")
+                .arg(toQt(formatRoughCount(prediction.tokensPerSecond / job.mesh.rankCount())));
+        mfu.value = toQt(formatPercent(prediction.mfu));
+        mfu.note = QObject::tr("of %1 TFLOP/s %2")
+                       .arg(prediction.peakFlopsPerSecond / kFlopsPerTeraflop, 0, 'g', 4)
+                       .arg(toQt(nameOf(job.plan.training.precision)));
+        bubble.value = toQt(formatPercent(prediction.bubble));
+        bubble.note = QObject::tr("p = %1, m = %2").arg(job.plan.mesh.pp).arg(job.microbatches);
+        memory.value = toQt(formatBytes(prediction.peakBytes));
+        memory.note = (prediction.fits ? QObject::tr("fits in %1") : QObject::tr("exceeds %1"))
+                          .arg(toQt(formatBytes(prediction.capacityBytes)));
+        memory.explanation +=
+            QObject::tr(" That rank is on stage %1.")
+                .arg(prediction.ranks[prediction.fullestRank].timeline.pipelineRank);
+        memory.isAlarming = !prediction.fits;
+        parameters.value = toQt(formatRoughCount(prediction.parameters));
+        parameters.note = toQt(formatCount(prediction.parameters));
+    }
+    return {stepTime, throughput, mfu, bubble, memory, parameters};
+}
+
+QString hardwareOf(const Analysis& analysis) {
+    const DeviceSpec& device = analysis.job().cluster.device;
+    const int ranks = analysis.job().mesh.rankCount();
+    return device.isHostProcessor
+               ? QObject::tr("%1 on this machine").arg(toQt(counted(ranks, "CPU rank")))
+               : QObject::tr("%1 × %2").arg(toQt(formatCount(ranks)), toQt(device.name));
+}
+
+} // namespace weft::studio

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "app/studio/widgets/figure_strip.h"
+
+namespace weft::studio {
+
+struct Analysis;
+
+/// A sound plan's headline figures; or, given null, their captions alone.
+std::vector<Figure> simulatedFigures(const Analysis* analysis);
+
+/// "16 × NVIDIA H100 SXM 80 GB", for a sound plan.
+QString hardwareOf(const Analysis& analysis);
+
+} // namespace weft::studio

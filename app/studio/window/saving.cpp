@@ -1,0 +1,86 @@
+#include "app/studio/window/saving.h"
+
+#include "app/studio/document/plan_document.h"
+#include "app/studio/look/text.h"
+#include "app/studio/window/prompts.h"
+
+#include <QFileDialog>
+#include <QRegularExpression>
+
+namespace weft::studio {
+namespace {
+
+bool write(QWidget* parent, PlanDocument& document, const std::filesystem::path& file) {
+    try {
+        document.saveAs(file);
+        return true;
+    } catch (const std::system_error& error) {
+        showFailure(parent, QObject::tr("The plan was not saved."), explain(error));
+        return false;
+    }
+}
+
+QString listUnread(const Draft& draft) {
+    constexpr qsizetype kMostListed = 8;
+    QStringList keys;
+    for (const Diagnostic& entry : draft.unread) {
+        keys << toQt(entry.field);
+    }
+    return keys.mid(0, kMostListed).join(", ") + (keys.size() > kMostListed ? ", …" : "");
+}
+
+} // namespace
+
+std::string stemOf(const PlanDocument& document) {
+    if (!document.file().empty()) {
+        return document.file().stem();
+    }
+    constexpr qsizetype kMostLetters = 40;
+    static const QRegularExpression separators("[^a-z0-9]+");
+    const QStringList words =
+        document.title().left(kMostLetters).toLower().split(separators, Qt::SkipEmptyParts);
+    return words.isEmpty() ? "plan" : words.join('-').toStdString();
+}
+
+bool save(QWidget* parent, PlanDocument& document) {
+    if (document.file().empty()) {
+        return saveAs(parent, document);
+    }
+    Answer answer = Answer::Second;
+    if (!document.draft().unread.empty()) {
+        answer = ask(parent, {.text = QObject::tr("Saving over %1 would lose the entries that "
+                                                  "could not be read.")
+                                          .arg(pathText(document.file().filename())),
+                              .detail = listUnread(document.draft()),
+                              .first = QObject::tr("Save as…"),
+                              .second = QObject::tr("Save without them")});
+    }
+    if (answer == Answer::First) {
+        return saveAs(parent, document);
+    }
+    return answer == Answer::Second && write(parent, document, document.file());
+}
+
+bool saveAs(QWidget* parent, PlanDocument& document) {
+    QFileDialog dialog(parent, QObject::tr("Save the plan as"),
+                       pathText(document.file().parent_path()), QObject::tr("Plans (*.json)"));
+    dialog.setAcceptMode(QFileDialog::AcceptSave);
+    dialog.setDefaultSuffix("json");
+    dialog.selectFile(toQt(stemOf(document) + ".json"));
+    return dialog.exec() == QDialog::Accepted &&
+           write(parent, document, toPath(dialog.selectedFiles().constFirst()));
+}
+
+bool offerToSave(QWidget* parent, PlanDocument& document) {
+    if (!document.isModified()) {
+        return true;
+    }
+    const Answer answer =
+        ask(parent, {.text = QObject::tr("Save the changes to “%1”?").arg(document.title()),
+                     .detail = QObject::tr("They will be lost otherwise."),
+                     .first = QObject::tr("Save"),
+                     .second = QObject::tr("Discard")});
+    return answer == Answer::Second || (answer == Answer::First && save(parent, document));
+}
+
+} // namespace weft::studio

@@ -1,0 +1,141 @@
+#include "app/studio/window/start_page.h"
+
+#include "app/studio/document/edits.h"
+#include "app/studio/look/text.h"
+#include "app/studio/widgets/controls.h"
+#include "app/studio/widgets/picture.h"
+#include "core/cluster/catalogue.h"
+#include "core/plan/examples.h"
+#include "core/schedule/timing.h"
+
+#include <QAction>
+#include <QGridLayout>
+#include <QPushButton>
+
+namespace weft::studio {
+namespace {
+
+constexpr int kColumns = 3;
+constexpr QSize kCardSize{320, 200};
+
+/// The plan's schedule in miniature, with a backward twice as long as a forward.
+class ScheduleSketch : public Picture {
+public:
+    explicit ScheduleSketch(const Plan& plan) {
+        const auto stages = static_cast<int>(plan.mesh.pp);
+        StageCosts costs = StageCosts::filledWith(1);
+        costs[CellKind::Backward] = 2;
+        Diagnostics none;
+        m_table = buildSchedule(plan.pipeline.schedule, stages, std::max(stages + 2, 6));
+        m_times = timeSchedule(m_table, std::vector(stages, costs), none).value();
+        setFixedHeight(64);
+    }
+
+private:
+    void paint(QPainter& painter) override {
+        const double unit = width() / m_times.front().back().end;
+        const int rowHeight = std::min(height() / m_table.stages, 22);
+        int top = (height() - rowHeight * m_table.stages) / 2;
+        for (std::size_t row = 0; row < m_times.size(); ++row, top += rowHeight) {
+            for (std::size_t index = 0; index < m_times[row].size(); ++index) {
+                const int left = qRound(m_times[row][index].start * unit);
+                const int right = qRound(m_times[row][index].end * unit);
+                const bool isForward = m_table.rows[row][index].kind == CellKind::Forward;
+                drawRounded(painter, QRectF(left, top, right - left - 1, rowHeight - 1), 1.5,
+                            colorOf(isForward ? Activity::Forward : Activity::Backward));
+            }
+        }
+    }
+
+    ScheduleTable m_table;
+    std::vector<std::vector<Interval>> m_times;
+};
+
+QString meshOf(const Plan& plan) {
+    QStringList axes;
+    for (const Axis axis : {Axis::Pipeline, Axis::Data, Axis::Tensor}) {
+        if (sizeOf(plan, axis) > 1) {
+            axes << QString("%1 %2").arg(toQt(nameOf(axis))).arg(sizeOf(plan, axis));
+        }
+    }
+    return axes.join(" × ");
+}
+
+QPushButton* makeExampleCard(const Example& example) {
+    const Plan& plan = example.plan;
+    auto* card = new QPushButton;
+    card->setObjectName(toQt(example.id));
+    card->setAccessibleName(toQt(*plan.name));
+    card->setFixedSize(kCardSize);
+    card->setCursor(Qt::PointingHandCursor);
+    setLook(card, Look::Card);
+
+    const bool runsHere = findDevice(plan.cluster.device)->isHostProcessor;
+    QBoxLayout* footer = makeRow(nullptr, {}, 8);
+    footer->addWidget(makeLabel(meshOf(plan), TextStyle::SmallStrong, Look::Muted), 1);
+    footer->addWidget(makeLabel(runsHere ? QObject::tr("RUNS HERE") : QObject::tr("SIMULATES"),
+                                TextStyle::SmallStrong,
+                                runsHere ? Look::MeasuredTag : Look::SimulatedTag));
+
+    QBoxLayout* column = makeColumn(card, {16, 16, 16, 14}, 4);
+    column->addWidget(new ScheduleSketch(plan));
+    column->addSpacing(8);
+    column->addWidget(makeLabel(toQt(*plan.name), TextStyle::Strong));
+    column->addWidget(makeParagraph(toQt(*plan.description), TextStyle::Small, Look::Muted));
+    column->addStretch();
+    column->addLayout(footer);
+    return card;
+}
+
+QWidget* makeOpenCard(const QList<QAction*>& actions) {
+    auto* card = new QWidget;
+    QBoxLayout* column = makeColumn(card, {48, 16, 48, 16}, 8);
+    column->addStretch();
+    column->addWidget(makeLabel(QObject::tr("Or bring your own"), TextStyle::Body, Look::Muted), 0,
+                      Qt::AlignHCenter);
+    for (QAction* action : actions) {
+        auto* button = new QPushButton(action->iconText());
+        QObject::connect(button, &QPushButton::clicked, action, &QAction::trigger);
+        column->addWidget(button);
+    }
+    column->addStretch();
+    return card;
+}
+
+} // namespace
+
+StartPage::StartPage(const QList<QAction*>& openActions) {
+    auto* cards = new QGridLayout;
+    cards->setSpacing(14);
+    int index = 0;
+    for (const Example& example : examples()) {
+        QPushButton* card = makeExampleCard(example);
+        connect(card, &QPushButton::clicked, this,
+                [this, card] { Q_EMIT exampleChosen(card->objectName()); });
+        cards->addWidget(card, index / kColumns, index % kColumns);
+        ++index;
+    }
+    cards->addWidget(makeOpenCard(openActions), index / kColumns, index % kColumns);
+
+    QBoxLayout* column = makeColumn(nullptr, {}, 6);
+    column->addStretch(2);
+    column->addWidget(makeLabel(tr("Plan it, see it, run it."), TextStyle::Title));
+    column->addWidget(
+        makeLabel(tr("Lay out a mesh, pick the sharding and a schedule, and watch the "
+                     "timeline and memory follow. Start from an example."),
+                  TextStyle::Body, Look::Muted));
+    column->addSpacing(18);
+    column->addLayout(cards);
+    column->addStretch(3);
+
+    auto* page = new QWidget;
+    QBoxLayout* row = makeRow(page, {16, 16, 16, 16}, 0);
+    row->addStretch();
+    row->addLayout(column);
+    row->addStretch();
+    setWidget(page);
+    setWidgetResizable(true);
+    setFrameShape(NoFrame);
+}
+
+} // namespace weft::studio
