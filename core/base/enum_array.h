@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <string_view>
 
 namespace weft {
@@ -25,6 +26,16 @@ constexpr std::array<Enum, kEnumCount<Enum>> allValues() {
         values[index] = static_cast<Enum>(index);
     }
     return values;
+}
+
+template <class Enum>
+constexpr std::optional<Enum> valueNamed(std::string_view name) {
+    for (const Enum value : allValues<Enum>()) {
+        if (nameOf(value) == name) {
+            return value;
+        }
+    }
+    return std::nullopt;
 }
 
 /// One `Value` for each value of `Enum`.

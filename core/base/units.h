@@ -16,6 +16,7 @@ std::string formatRoughCount(double count);
 /// 0.404 as "40.4%".
 std::string formatPercent(double share);
 /// "1 rank", "1,024 ranks"; `plural` defaults to the singular and an s.
-std::string counted(std::int64_t count, const std::string& singular, const std::string& plural = {});
+std::string counted(std::int64_t count, const std::string& singular,
+                    const std::string& plural = {});
 
 } // namespace weft

@@ -40,4 +40,16 @@ const std::vector<Field>& planFields();
 /// Null if there is no such key.
 const Field* findField(std::string_view path);
 
+/// A key of the format that this release takes only at the value which turns its feature off.
+struct ReservedKey {
+    std::string_view path;
+    std::string_view feature;
+    std::optional<Scalar> neutral; ///< Empty if the key must be absent.
+};
+
+const std::vector<ReservedKey>& reservedKeys();
+
+/// As a plan file spells it.
+std::string toText(const Scalar& scalar);
+
 } // namespace weft

@@ -134,6 +134,11 @@ struct Plan {
     /// Where relative paths start: the folder of the file that the plan was read from.
     std::filesystem::path folder;
 
+    /// One of the plan's paths, made absolute.
+    std::filesystem::path locate(const std::filesystem::path& path) const {
+        return (std::filesystem::current_path() / folder / path).lexically_normal();
+    }
+
     bool operator==(const Plan&) const = default;
 };
 

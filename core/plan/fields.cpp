@@ -1,0 +1,243 @@
+#include "core/plan/fields.h"
+
+#include "core/base/words.h"
+#include "core/cluster/catalogue.h"
+#include "core/graph/op_kind.h"
+#include "core/plan/field_binding.h"
+
+#include <fmt/core.h>
+
+namespace weft {
+namespace {
+
+using binding::bound;
+
+constexpr double kMaxLayers = 4096;
+constexpr double kMaxPositions = 1 << 24;
+constexpr double kMaxAxis = 1 << 20;
+
+Field key(std::string_view path, std::string_view help, double minimum = 0, double maximum = 0) {
+    return {.path = path, .help = help, .minimum = minimum, .maximum = maximum};
+}
+
+Field reserving(Field field, std::vector<std::string> choices) {
+    field.reservedChoices = std::move(choices);
+    return field;
+}
+
+void addModelFields(std::vector<Field>& fields) {
+    const auto add = [&fields](Field field, auto member) {
+        fields.push_back(bound(std::move(field), &Plan::model, member));
+    };
+    add(key("model.from", "A Hugging Face config.json, or a model folder whose safetensors become "
+                          "the starting weights. Replaces the shape."),
+        &ModelPlan::from);
+    add(reserving(key("model.family", "The architecture, as Hugging Face defines it."),
+                  {"gpt_neox", "mixtral", "mlp"}),
+        &ModelPlan::family);
+    add(key("model.layers", "Transformer layers.", 1, kMaxLayers), &ModelPlan::layers);
+    add(key("model.hidden", "Width of the residual stream.", 1, 1 << 17), &ModelPlan::hidden);
+    add(key("model.heads", "Attention (query) heads.", 1, 4096), &ModelPlan::heads);
+    add(key("model.kv_heads",
+            "Key and value heads; fewer than heads gives grouped-query "
+            "attention. As many as heads by default.",
+            1, 4096),
+        &ModelPlan::kvHeads);
+    add(key("model.head_dim", "Width of one head; hidden / heads by default.", 1, kMaxHeadDim),
+        &ModelPlan::headDim);
+    add(key("model.ffn_hidden", "Inner width of the feed-forward; 4 x hidden by default.", 1,
+            1 << 20),
+        &ModelPlan::ffnHidden);
+    add(key("model.vocab", "Vocabulary size; 256, one token a byte, by default.", 2, 1 << 22),
+        &ModelPlan::vocab);
+    add(key("model.max_positions", "Rows of GPT-2's position table; seq_len by default.", 1,
+            kMaxPositions),
+        &ModelPlan::maxPositions);
+    add(key("model.tied_embeddings", "The output layer shares the token embedding's weights. By "
+                                     "default true for gpt2 and false for llama."),
+        &ModelPlan::tiedEmbeddings);
+    add(key("model.norm_eps", "Epsilon of the norms; by default 1e-5 for gpt2 and 1e-6 for llama.",
+            1e-20, 1),
+        &ModelPlan::normEpsilon);
+    add(key("model.rope_theta", "Base of the rotary frequencies; 10000 by default.", 1, 1e12),
+        &ModelPlan::ropeTheta);
+    add(key("model.rope_scaling.factor",
+            "Turns on Llama 3's rotary scaling, which divides the low frequencies by this.", 1,
+            1e6),
+        &ModelPlan::ropeFactor);
+    add(key("model.rope_scaling.low_freq_factor",
+            "Frequencies that turn fewer times than this in the original context are scaled in "
+            "full; 1 by default.",
+            1e-6, 1e6),
+        &ModelPlan::ropeLowFrequencyFactor);
+    add(key("model.rope_scaling.high_freq_factor",
+            "Frequencies that turn more times than this in the original context are left alone; 4 "
+            "by default.",
+            1e-6, 1e6),
+        &ModelPlan::ropeHighFrequencyFactor);
+    add(key("model.rope_scaling.original_positions",
+            "The context length before scaling; 8192 by default.", 1, kMaxPositions),
+        &ModelPlan::ropeOriginalPositions);
+}
+
+void addClusterFields(std::vector<Field>& fields) {
+    Field device = key("cluster.device", "What each rank runs on.");
+    for (const DeviceSpec& spec : deviceCatalogue()) {
+        device.choices.push_back(spec.id);
+    }
+    const auto add = [&fields](Field field, auto member) {
+        fields.push_back(bound(std::move(field), &Plan::cluster, member));
+    };
+    add(reserving(device, {"h200", "b200"}), &ClusterPlan::device);
+    add(key("cluster.nodes", "Machines in the cluster.", 1, kMaxAxis), &ClusterPlan::nodes);
+    add(key("cluster.devices_per_node",
+            "Devices in each machine. By default 8 GPUs, or as many CPU ranks as the mesh needs.",
+            1, 1024),
+        &ClusterPlan::devicesPerNode);
+    add(key("cluster.inter_node_gbit_per_node",
+            "One node's network bandwidth in Gbit/s, in one direction, all cards together. By "
+            "default the device's usual network.",
+            1e-3, 1e6),
+        &ClusterPlan::interNodeGbitPerNode);
+    add(key("cluster.threads_per_rank",
+            "Threads of a CPU rank. By default this machine's cores are divided among the ranks.",
+            1, 1024),
+        &ClusterPlan::threadsPerRank);
+}
+
+void addParallelismFields(std::vector<Field>& fields) {
+    const auto add = [&fields](Field field, auto section, auto member) {
+        fields.push_back(bound(std::move(field), section, member));
+    };
+    add(key("mesh.pp", "Pipeline stages.", 1, 1024), &Plan::mesh, &MeshPlan::pp);
+    add(key("mesh.dp", "Data-parallel replicas.", 1, kMaxAxis), &Plan::mesh, &MeshPlan::dp);
+    add(key("mesh.tp", "Tensor-parallel shards.", 1, 4096), &Plan::mesh, &MeshPlan::tp);
+    add(key("mesh.order", "The axes, fastest first: ranks that are neighbours along the first "
+                          "axis are neighbouring devices."),
+        &Plan::mesh, &MeshPlan::order);
+
+    add(key("sharding.layouts.attention", "megatron splits the heads over tp; replicated repeats "
+                                          "the whole of attention on each rank."),
+        &Plan::sharding, &ShardingPlan::attention);
+    add(key("sharding.layouts.feed_forward",
+            "megatron splits the inner width over tp; replicated repeats the whole feed-forward "
+            "on each rank."),
+        &Plan::sharding, &ShardingPlan::feedForward);
+    add(key("sharding.layouts.vocabulary",
+            "megatron splits the embedding, the output layer and the loss over tp; replicated "
+            "repeats them on each rank."),
+        &Plan::sharding, &ShardingPlan::vocabulary);
+    add(key("sharding.overlap",
+            "Reduce each block's gradients over dp while the blocks before it still compute."),
+        &Plan::sharding, &ShardingPlan::overlap);
+
+    add(reserving(key("pipeline.schedule", "The order of forward and backward passes."),
+                  {"interleaved-1f1b", "looped-bfs", "zb-h1", "zb-h2", "zb-v", "v-half", "v-min",
+                   "interleaved-zero-bubble", "chimera", "dualpipe", "dualpipe-v", "terapipe",
+                   "auto", "pipedream", "pipedream-2bw", "ampnet"}),
+        &Plan::pipeline, &PipelinePlan::schedule);
+    add(key("pipeline.layers_per_stage",
+            "Layers on each stage. By default balanced by FLOPs, counting the output layer.", 0,
+            kMaxLayers),
+        &Plan::pipeline, &PipelinePlan::layersPerStage);
+    add(key("pipeline.split_backward",
+            "Send a stage's input gradient before computing its weight gradients. Shortens the "
+            "bubble, and holds more memory meanwhile."),
+        &Plan::pipeline, &PipelinePlan::splitBackward);
+}
+
+void addTrainingFields(std::vector<Field>& fields) {
+    const auto add = [&fields](Field field, auto section, auto member) {
+        fields.push_back(bound(std::move(field), section, member));
+    };
+    add(key("training.seq_len", "Tokens in a sequence.", 1, kMaxPositions), &Plan::training,
+        &TrainingPlan::sequenceLength);
+    add(key("training.global_batch", "Sequences in a step, over all replicas.", 1, 1 << 24),
+        &Plan::training, &TrainingPlan::globalBatch);
+    add(key("training.micro_batch", "Sequences that one replica computes at a time.", 1, 1 << 16),
+        &Plan::training, &TrainingPlan::microBatch);
+    add(key("training.steps", "Optimiser steps to train for.", 1, 1e9), &Plan::training,
+        &TrainingPlan::steps);
+    add(key("training.seed", "Decides the starting weights and the shuffled order.", 0, 9e15),
+        &Plan::training, &TrainingPlan::seed);
+    add(key("training.precision", "The type of weights, activations and their traffic. Gradients "
+                                  "of weights and optimiser state stay fp32."),
+        &Plan::training, &TrainingPlan::precision);
+
+    add(key("optimizer.lr", "AdamW's learning rate.", 0, 1e3), &Plan::optimizer,
+        &OptimizerPlan::learningRate);
+    add(key("optimizer.betas", "Decay rates of the first and second moments.", 0, 0.9999999),
+        &Plan::optimizer, &OptimizerPlan::betas);
+    add(key("optimizer.eps", "Added to the root of the second moment.", 1e-30, 1), &Plan::optimizer,
+        &OptimizerPlan::epsilon);
+    add(key("optimizer.weight_decay", "Decoupled decay; biases and norm gains get none.", 0, 1e3),
+        &Plan::optimizer, &OptimizerPlan::weightDecay);
+    add(key("optimizer.clip_norm", "Largest global gradient norm; 0 turns clipping off.", 0, 1e30),
+        &Plan::optimizer, &OptimizerPlan::clipNorm);
+
+    add(key("data.path", "A text file to train on, one token a byte. Weft's manual by default."),
+        &Plan::data, &DataPlan::path);
+    add(key("data.shuffle", "Visit the samples in a new seeded order on each pass."), &Plan::data,
+        &DataPlan::shuffle);
+}
+
+std::vector<Field> makeFields() {
+    std::vector<Field> fields{
+        bound(key("name", "A title for the plan."), &Plan::name),
+        bound(key("description", "What the plan is for."), &Plan::description),
+    };
+    addModelFields(fields);
+    addClusterFields(fields);
+    addParallelismFields(fields);
+    addTrainingFields(fields);
+    return fields;
+}
+
+} // namespace
+
+const std::vector<Field>& planFields() {
+    static const std::vector<Field> fields = makeFields();
+    return fields;
+}
+
+const Field* findField(std::string_view path) {
+    const auto found = std::ranges::find(planFields(), path, &Field::path);
+    return found == planFields().end() ? nullptr : &*found;
+}
+
+const std::vector<ReservedKey>& reservedKeys() {
+    using std::int64_t;
+    using namespace std::string_literals;
+    static const std::vector<ReservedKey> keys{
+        {"model.experts", "a mixture of experts"},
+        {"model.top_k", "a mixture of experts"},
+        {"model.widths", "the mlp family"},
+        {"model.activation", "the mlp family"},
+        {"mesh.cp", "context parallelism", int64_t{1}},
+        {"mesh.ep", "expert parallelism", int64_t{1}},
+        {"mesh.stage_devices", "an uneven mesh"},
+        {"sharding.zero", "ZeRO", int64_t{0}},
+        {"sharding.sequence_parallel", "sequence parallelism", false},
+        {"sharding.tp_overlap", "overlap of tensor-parallel traffic", false},
+        {"pipeline.chunks", "more than one chunk on a device", int64_t{1}},
+        {"training.recompute", "recomputation", "none"s},
+        {"training.attention", "attention that stores its scores", "flash"s},
+        {"training.checkpoint_every", "checkpointing", int64_t{0}},
+        {"optimizer.name", "an optimiser other than AdamW", "adamw"s},
+        {"optimizer.schedule", "a changing learning rate", "constant"s},
+        {"optimizer.warmup_steps", "warm-up", int64_t{0}},
+        {"data.tokenizer", "a tokenizer other than bytes", "bytes"s},
+        {"adapter", "an adapter"},
+        {"stack", "prediction for other software", "weft"s},
+    };
+    return keys;
+}
+
+std::string toText(const Scalar& scalar) {
+    if (const auto* text = std::get_if<std::string>(&scalar)) {
+        return quote(*text);
+    }
+    return std::visit([](const auto& value) { return fmt::format("{}", value); }, scalar);
+}
+
+} // namespace weft

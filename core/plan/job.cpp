@@ -1,0 +1,236 @@
+#include "core/plan/job.h"
+
+#include "core/base/units.h"
+#include "core/base/words.h"
+#include "core/plan/ranges.h"
+#include "core/plan/resolve_model.h"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+// The checks that relate one section of a plan to another.
+
+namespace weft {
+namespace {
+
+/// These keep a compile within seconds, and every byte count within 64 bits.
+constexpr std::int64_t kMaxLayerPasses = 1 << 20;
+constexpr double kMaxActivationElements = 1e16;
+
+void checkDeviceCount(const Cluster& cluster, const Mesh& mesh, Diagnostics& diagnostics) {
+    const int ranks = mesh.rankCount();
+    const int devices = cluster.deviceCount();
+    const int ranksPerReplica = ranks / mesh.size(Axis::Data);
+    const int fillingDp = devices / ranksPerReplica;
+    const std::string counts =
+        fmt::format("pp {} x dp {} x tp {} is {}, and {} of {} {} {}", mesh.size(Axis::Pipeline),
+                    mesh.size(Axis::Data), mesh.size(Axis::Tensor), counted(ranks, "rank"),
+                    counted(cluster.nodes, "node"), cluster.devicesPerNode,
+                    cluster.nodes == 1 ? "has" : "have", counted(devices, "device"));
+    if (ranks > devices) {
+        const int nodes = (ranks + cluster.devicesPerNode - 1) / cluster.devicesPerNode;
+        diagnostics.error("cluster.nodes", counts,
+                          fmt::format("Set cluster.nodes to {}, or {}.", nodes,
+                                      fillingDp > 0 ? fmt::format("mesh.dp to {}", fillingDp)
+                                                    : "shrink pp or tp"));
+    } else if (fillingDp > mesh.size(Axis::Data)) {
+        const int used = fillingDp * ranksPerReplica;
+        diagnostics.warning("mesh.dp", counts,
+                            fmt::format("Set mesh.dp to {} to {}.", fillingDp,
+                                        used == devices ? "fill the cluster"
+                                                        : fmt::format("use {} of them", used)));
+    }
+}
+
+void checkTensorGroupsStayInNodes(const Cluster& cluster, const Mesh& mesh,
+                                  Diagnostics& diagnostics) {
+    const int tp = mesh.size(Axis::Tensor);
+    const int blockOfRanks = tp * mesh.stride(Axis::Tensor);
+    if (tp > 1 && mesh.rankCount() > cluster.devicesPerNode &&
+        cluster.devicesPerNode % blockOfRanks != 0) {
+        diagnostics.warning(
+            mesh.stride(Axis::Tensor) > 1 ? "mesh.order" : "mesh.tp",
+            fmt::format(
+                "tensor groups of {} cross nodes of {}, so each layer waits for the network", tp,
+                counted(cluster.devicesPerNode, "device")),
+            "Put tp first in mesh.order, at a size that divides the node.");
+    }
+}
+
+void checkTensorShards(const Plan& plan, const ModelShape& model, int devicesPerNode,
+                       Diagnostics& diagnostics) {
+    struct ShardedSize {
+        std::string_view field;
+        std::int64_t size = 0;
+        std::string_view policy;
+    };
+    std::vector<ShardedSize> sharded;
+    if (plan.sharding.attention == ShardingPolicy::Megatron) {
+        sharded.push_back({"model.heads", model.heads, "attention"});
+        if (model.kvHeads != model.heads) {
+            sharded.push_back({"model.kv_heads", model.kvHeads, "attention"});
+        }
+    }
+    if (plan.sharding.feedForward == ShardingPolicy::Megatron) {
+        sharded.push_back({"model.ffn_hidden", model.ffnHidden, "feed_forward"});
+    }
+    std::int64_t common = 0;
+    for (const ShardedSize& each : sharded) {
+        common = std::gcd(common, each.size);
+    }
+    const std::int64_t tp = plan.mesh.tp;
+    std::vector<std::int64_t> workable;
+    for (std::int64_t size = 1; size <= std::max<std::int64_t>(devicesPerNode, tp); ++size) {
+        if (common % size == 0) {
+            workable.push_back(size);
+        }
+    }
+    for (const ShardedSize& each : sharded) {
+        if (each.size % tp != 0) {
+            diagnostics.error(
+                "mesh.tp",
+                fmt::format("tp {} does not divide {}, which is {}", tp, each.field, each.size),
+                fmt::format("Use tp {}, or set sharding.layouts.{} to replicated.",
+                            listOf(workable), each.policy));
+        }
+    }
+}
+
+void checkStages(const Plan& plan, std::int64_t layers, Diagnostics& diagnostics) {
+    const std::int64_t pp = plan.mesh.pp;
+    if (!plan.pipeline.layersPerStage) {
+        if (layers > 0 && pp > layers) {
+            diagnostics.error(
+                "mesh.pp",
+                fmt::format("{} stages are more than the model's {}", pp, counted(layers, "layer")),
+                fmt::format("Use at most {}, or add layers.", counted(layers, "stage")));
+        }
+        return;
+    }
+    constexpr std::string_view kField = "pipeline.layers_per_stage";
+    const std::vector<std::int64_t>& split = *plan.pipeline.layersPerStage;
+    if (std::ssize(split) != pp) {
+        diagnostics.error(
+            kField,
+            fmt::format("{} listed, and mesh.pp is {}", counted(std::ssize(split), "stage"), pp),
+            "List one count for each stage, or remove the key to balance them automatically.");
+    }
+    if (const std::int64_t placed = std::reduce(split.begin(), split.end());
+        layers > 0 && placed != layers) {
+        diagnostics.error(kField,
+                          fmt::format("the stages hold {}, and the model has {}",
+                                      counted(placed, "layer"), layers),
+                          fmt::format("Make the counts add up to {}, or remove the key to balance "
+                                      "them automatically.",
+                                      layers));
+    }
+    for (std::size_t stage = 1; stage + 1 < split.size(); ++stage) {
+        if (split[stage] == 0) {
+            diagnostics.error(kField, fmt::format("stage {} has no layer", stage),
+                              "Only the first and last stages, which hold the embedding and the "
+                              "loss, can do without one.");
+            break;
+        }
+    }
+}
+
+/// The count of microbatches, or 0 if the batch does not divide.
+std::int64_t checkBatch(const Plan& plan, Diagnostics& diagnostics) {
+    const TrainingPlan& training = plan.training;
+    const std::int64_t round = plan.mesh.dp * training.microBatch;
+    if (training.globalBatch % round == 0) {
+        return training.globalBatch / round;
+    }
+    const std::int64_t below = training.globalBatch / round * round;
+    diagnostics.error("training.global_batch",
+                      fmt::format("{} is not a multiple of dp {} x micro_batch {} = {}",
+                                  training.globalBatch, plan.mesh.dp, training.microBatch, round),
+                      below > 0 ? fmt::format("Use {} or {}.", below, below + round)
+                                : fmt::format("Use {}, or lower dp or micro_batch.", round));
+    return 0;
+}
+
+void checkSequence(const Plan& plan, const ModelShape& model, Diagnostics& diagnostics) {
+    const std::int64_t length = plan.training.sequenceLength;
+    if (model.family == Family::Gpt2 && model.maxPositions > 0 && length > model.maxPositions) {
+        diagnostics.error("training.seq_len",
+                          fmt::format("{} tokens are more than the model's {} positions", length,
+                                      model.maxPositions),
+                          fmt::format("Use at most {}{}.", model.maxPositions,
+                                      plan.model.from ? "" : ", or raise model.max_positions"));
+    }
+}
+
+void checkStepSize(const Plan& plan, const ModelShape& model, std::int64_t microbatches,
+                   Diagnostics& diagnostics) {
+    const auto tokens =
+        static_cast<double>(microbatches * plan.training.microBatch * plan.training.sequenceLength);
+    const std::int64_t layerWidth = model.hidden + model.heads * model.headDim + model.ffnHidden;
+    const double elements = tokens * static_cast<double>(model.layers * layerWidth + model.vocab);
+    if (microbatches * model.layers > kMaxLayerPasses) {
+        diagnostics.error("training.global_batch",
+                          fmt::format("{} microbatches through {} layers are {} passes a step, and "
+                                      "the limit is {}",
+                                      formatCount(microbatches), model.layers,
+                                      formatCount(microbatches * model.layers),
+                                      formatCount(kMaxLayerPasses)),
+                          "Raise micro_batch or dp, or lower global_batch.");
+    } else if (elements > kMaxActivationElements) {
+        diagnostics.error("training.global_batch",
+                          fmt::format("one replica would compute {:.1e} activations a step, and "
+                                      "the limit is {:.0e}",
+                                      elements, kMaxActivationElements),
+                          "Raise dp, or lower global_batch or seq_len.");
+    }
+}
+
+void checkBetas(const Plan& plan, Diagnostics& diagnostics) {
+    if (plan.optimizer.betas.size() != 2) {
+        diagnostics.error("optimizer.betas",
+                          fmt::format("AdamW takes 2 betas, not {}", plan.optimizer.betas.size()),
+                          "Write them as [0.9, 0.95].");
+    }
+}
+
+} // namespace
+
+std::optional<Job> resolve(const Plan& plan, const Host& host, Diagnostics& diagnostics) {
+    const ModelShape model = resolveKnownSizes(plan, diagnostics);
+    const std::optional<Cluster> cluster = resolveCluster(plan, host, diagnostics);
+    const std::optional<Mesh> mesh = resolveMesh(plan, diagnostics);
+    for (const auto* section : {"pipeline", "training", "optimizer"}) {
+        checkRanges(plan, section, diagnostics);
+    }
+    // A field that is wrong by itself silences the checks below; their own errors do not.
+    const Diagnostics byThemselves = diagnostics;
+    if (cluster && mesh) {
+        checkDeviceCount(*cluster, *mesh, diagnostics);
+        checkTensorGroupsStayInNodes(*cluster, *mesh, diagnostics);
+    }
+    if (areSound({"mesh.tp", "sharding.layouts"}, byThemselves)) {
+        checkTensorShards(plan, model, cluster ? cluster->devicesPerNode : 1, diagnostics);
+    }
+    if (areSound({"mesh.pp", "pipeline.layers_per_stage"}, byThemselves)) {
+        checkStages(plan, model.layers, diagnostics);
+    }
+    std::int64_t microbatches = 0;
+    if (areSound({"mesh.dp", "training.global_batch", "training.micro_batch"}, byThemselves)) {
+        microbatches = checkBatch(plan, diagnostics);
+    }
+    if (areSound({"training.seq_len", "model.family"}, byThemselves)) {
+        checkSequence(plan, model, diagnostics);
+        checkStepSize(plan, model, microbatches, diagnostics);
+    }
+    checkBetas(plan, diagnostics);
+    if (diagnostics.hasErrors()) {
+        return std::nullopt;
+    }
+    Job job{plan, model, std::nullopt, *cluster, *mesh, static_cast<int>(microbatches)};
+    if (plan.model.from && is_directory(plan.locate(*plan.model.from))) {
+        job.weightsFolder = plan.locate(*plan.model.from);
+    }
+    return job;
+}
+
+} // namespace weft

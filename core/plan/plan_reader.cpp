@@ -1,0 +1,233 @@
+#include "core/base/files.h"
+#include "core/base/json.h"
+#include "core/base/words.h"
+#include "core/plan/fields.h"
+#include "core/plan/plan_file.h"
+#include "core/plan/spelling.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+namespace weft {
+namespace {
+
+constexpr std::int64_t kMaxPlanBytes = 1 << 20;
+constexpr std::size_t kMaxUnknownKeysShown = 50;
+
+std::string_view expectation(FieldType type) {
+    switch (type) {
+    case FieldType::Boolean:
+        return "true or false";
+    case FieldType::Integer:
+        return "a whole number";
+    case FieldType::Number:
+        return "a number";
+    default:
+        return "text in double quotes";
+    }
+}
+
+bool isNeutral(const Json& value, const ReservedKey& key) {
+    if (!key.neutral) {
+        return false;
+    }
+    const Json spelled = value.is_string() ? Json(normalised(value.get<std::string>())) : value;
+    return std::visit([&](const auto& neutral) { return spelled == Json(neutral); }, *key.neutral);
+}
+
+class PlanReader {
+public:
+    explicit PlanReader(Diagnostics& diagnostics) : m_diagnostics(diagnostics) {}
+
+    std::optional<Plan> read(const Json& document) {
+        if (!document.is_object()) {
+            m_diagnostics.error({}, "a plan is a JSON object, and this is " + describe(document),
+                                R"(Start from {"weft": 1, "model": {...}}.)");
+            return std::nullopt;
+        }
+        if (!checkVersion(document)) {
+            return std::nullopt;
+        }
+        readSection(document, {});
+        return m_plan;
+    }
+
+private:
+    /// False if the keys cannot be expected to mean what they mean here.
+    bool checkVersion(const Json& document) {
+        for (const auto& [key, value] : document.items()) {
+            if (normalised(key) != "weft") {
+                continue;
+            }
+            if (asInteger(value) == kPlanVersion) {
+                return true;
+            }
+            const bool isNewer = asInteger(value) > kPlanVersion;
+            m_diagnostics.error("weft",
+                                fmt::format("the format version is {}, and this Weft reads {}",
+                                            describe(value), kPlanVersion),
+                                isNewer ? "Open the plan in a newer Weft."
+                                        : fmt::format("Write \"weft\": {}.", kPlanVersion));
+            return !isNewer;
+        }
+        if (document.contains("model_type")) {
+            m_diagnostics.error({}, "this is a Hugging Face config, not a plan",
+                                R"(Name it in a plan: {"weft": 1, "model": {"from": "FILE"}}.)");
+            return false;
+        }
+        m_diagnostics.error("weft", "the format version is missing",
+                            fmt::format("Add \"weft\": {}.", kPlanVersion));
+        return true;
+    }
+
+    void readSection(const Json& object, const std::string& section) {
+        for (const auto& [key, value] : object.items()) {
+            const std::string path =
+                section.empty() ? normalised(key) : section + "." + normalised(key);
+            if (!m_seen.insert(path).second) {
+                m_diagnostics.error(path, "the key is given twice, in different spellings",
+                                    "Keep the one that you mean.");
+            } else {
+                readKey(path, value);
+            }
+        }
+    }
+
+    void readKey(const std::string& path, const Json& value) {
+        const auto reserved = std::ranges::find(reservedKeys(), path, &ReservedKey::path);
+        if (path == "weft") {
+            return;
+        }
+        if (path == "$schema" && value.is_string()) {
+            m_plan.schema = value;
+        } else if (const Field* field = findField(path)) {
+            readField(*field, value);
+        } else if (reserved != reservedKeys().end()) {
+            readReserved(*reserved, value);
+        } else if (keysOfSection(path).empty() || path.empty()) {
+            reportUnknown(path);
+        } else if (value.is_object()) {
+            readSection(value, path);
+        } else if (!value.is_null()) {
+            m_diagnostics.error(path, "expected an object, found " + describe(value),
+                                "Its keys are " + listOf(keysOfSection(path), "and") + ".");
+        }
+    }
+
+    void reportUnknown(const std::string& path) {
+        if (++m_unknownKeys > kMaxUnknownKeysShown) {
+            return;
+        }
+        // The key is the user's text, and goes to a terminal.
+        const std::string quoted = quote(path);
+        m_diagnostics.error(quoted.substr(1, quoted.size() - 2), "unknown key",
+                            remedyForUnknownKey(path));
+    }
+
+    void readReserved(const ReservedKey& key, const Json& value) {
+        if (value.is_null() || isNeutral(value, key)) {
+            return;
+        }
+        m_diagnostics.error(
+            key.path,
+            fmt::format("{} asks for {}, which this release does not have", describe(value),
+                        key.feature),
+            key.neutral ? fmt::format("Remove the key, or set it to {}.", toText(*key.neutral))
+                        : "Remove the key.");
+    }
+
+    void readField(const Field& field, const Json& value) {
+        if (value.is_null()) {
+            return;
+        }
+        if (field.isList && (!value.is_array() || value.empty())) {
+            m_diagnostics.error(field.path,
+                                "expected a list with items, found " +
+                                    (value.is_array() ? "an empty one" : describe(value)),
+                                "Write the items as [a, b], or remove the key.");
+            return;
+        }
+        FieldValue scalars;
+        for (const Json& item : field.isList ? value : Json::array({value})) {
+            std::optional<Scalar> scalar = readScalar(field, item);
+            if (!scalar) {
+                return;
+            }
+            scalars.push_back(std::move(*scalar));
+        }
+        field.set(m_plan, scalars);
+    }
+
+    std::optional<Scalar> readScalar(const Field& field, const Json& value) {
+        if (field.type == FieldType::Boolean && value.is_boolean()) {
+            return value.get<bool>();
+        }
+        if (field.type == FieldType::Integer && asInteger(value)) {
+            return *asInteger(value);
+        }
+        if (field.type == FieldType::Number && value.is_number()) {
+            return value.get<double>();
+        }
+        if (field.type == FieldType::Choice && value.is_string()) {
+            return readChoice(field, value);
+        }
+        const bool isText = field.type == FieldType::Text || field.type == FieldType::Path;
+        if (isText && value.is_string()) {
+            return value.get<std::string>();
+        }
+        m_diagnostics.error(
+            field.path,
+            fmt::format("expected {}, found {}", expectation(field.type), describe(value)),
+            value.is_string() ? "Write it without quotes." : std::string(field.help));
+        return std::nullopt;
+    }
+
+    std::optional<Scalar> readChoice(const Field& field, const std::string& written) {
+        const std::string name = normalised(written);
+        if (std::ranges::count(field.choices, name) > 0) {
+            return name;
+        }
+        const std::string choices = "Choose " + listOf(field.choices) + ".";
+        if (std::ranges::count(field.reservedChoices, name) > 0) {
+            m_diagnostics.error(field.path, "this release does not have " + quote(name), choices);
+        } else if (const auto closest = closestWord(name, field.choices)) {
+            m_diagnostics.error(field.path, "unknown value " + quote(written),
+                                fmt::format("Did you mean {}? {}", quote(*closest), choices));
+        } else {
+            m_diagnostics.error(field.path, "unknown value " + quote(written), choices);
+        }
+        return std::nullopt;
+    }
+
+    Diagnostics& m_diagnostics;
+    Plan m_plan;
+    std::set<std::string> m_seen;
+    std::size_t m_unknownKeys = 0;
+};
+
+} // namespace
+
+std::optional<Plan> parsePlan(std::string_view text, Diagnostics& diagnostics) {
+    try {
+        return PlanReader(diagnostics).read(parseJson(text));
+    } catch (const InputError& error) {
+        diagnostics.error({}, error);
+        return std::nullopt;
+    }
+}
+
+std::optional<Plan> loadPlan(const std::filesystem::path& file, Diagnostics& diagnostics) {
+    try {
+        std::optional<Plan> plan = PlanReader(diagnostics).read(readJson(file, kMaxPlanBytes));
+        if (plan) {
+            plan->folder = std::filesystem::weakly_canonical(absolute(file).parent_path());
+        }
+        return plan;
+    } catch (const InputError& error) {
+        diagnostics.error({}, error);
+        return std::nullopt;
+    }
+}
+
+} // namespace weft

@@ -1,0 +1,201 @@
+#include "core/plan/resolve_model.h"
+
+#include "core/base/words.h"
+#include "core/graph/op_kind.h"
+#include "core/model/hugging_face.h"
+#include "core/plan/fields.h"
+#include "core/plan/job.h"
+#include "core/plan/ranges.h"
+
+#include <fmt/core.h>
+
+namespace weft {
+namespace {
+
+constexpr std::int64_t kByteVocabulary = 256;
+
+std::vector<std::int64_t> divisorsOf(std::int64_t number, std::int64_t largest) {
+    std::vector<std::int64_t> divisors;
+    for (std::int64_t candidate = 1; candidate <= std::min(number, largest); ++candidate) {
+        if (number % candidate == 0) {
+            divisors.push_back(candidate);
+        }
+    }
+    return divisors;
+}
+
+bool isGiven(const Plan& plan, std::string_view path) {
+    return !findField(path)->get(plan).empty();
+}
+
+void requireShape(const Plan& plan, Diagnostics& diagnostics) {
+    if (plan.model == ModelPlan{} && !diagnostics.hasErrorIn("model")) {
+        diagnostics.error("model", "the plan has no model",
+                          "Give family, layers, hidden and heads, or a Hugging Face config as "
+                          "model.from.");
+    }
+    for (const auto* path : {"model.family", "model.layers", "model.hidden", "model.heads"}) {
+        if (!isGiven(plan, path) && areSound({path, "model.from"}, diagnostics)) {
+            diagnostics.error(path, "the key is missing",
+                              "Add it, or take the whole shape from model.from.");
+        }
+    }
+}
+
+ModelShape withDefaults(const Plan& plan, const Diagnostics& diagnostics) {
+    const ModelPlan& given = plan.model;
+    const auto size = [&](std::string_view path, std::optional<std::int64_t> value,
+                          std::int64_t byDefault = 0) {
+        return diagnostics.hasErrorIn(path) ? 0 : value.value_or(byDefault);
+    };
+    ModelShape shape;
+    shape.family = given.family.value_or(Family::Gpt2);
+    shape.layers = size("model.layers", given.layers);
+    shape.hidden = size("model.hidden", given.hidden);
+    shape.heads = size("model.heads", given.heads);
+    shape.kvHeads = size("model.kv_heads", given.kvHeads, shape.heads);
+    shape.headDim =
+        size("model.head_dim", given.headDim, shape.heads > 0 ? shape.hidden / shape.heads : 0);
+    shape.ffnHidden = size("model.ffn_hidden", given.ffnHidden, 4 * shape.hidden);
+    shape.vocab = size("model.vocab", given.vocab, kByteVocabulary);
+    shape.maxPositions =
+        size("model.max_positions", given.maxPositions, plan.training.sequenceLength);
+    shape.tiedEmbeddings = given.tiedEmbeddings.value_or(shape.family == Family::Gpt2);
+    shape.normEpsilon = given.normEpsilon.value_or(shape.family == Family::Gpt2 ? 1e-5 : 1e-6);
+    shape.ropeTheta = given.ropeTheta.value_or(shape.ropeTheta);
+    if (given.ropeFactor) {
+        const RopeScaling usual;
+        shape.ropeScaling = {
+            *given.ropeFactor,
+            given.ropeLowFrequencyFactor.value_or(usual.lowFrequencyFactor),
+            given.ropeHighFrequencyFactor.value_or(usual.highFrequencyFactor),
+            given.ropeOriginalPositions.value_or(usual.originalPositions),
+        };
+    }
+    return shape;
+}
+
+void checkHeads(const ModelPlan& given, const ModelShape& shape, Diagnostics& diagnostics) {
+    if (shape.heads == 0) {
+        return;
+    }
+    if (shape.kvHeads > 0 && shape.heads % shape.kvHeads != 0) {
+        diagnostics.error(
+            "model.kv_heads",
+            fmt::format("{} key-value heads do not divide {} heads", shape.kvHeads, shape.heads),
+            fmt::format("Use {}.", listOf(divisorsOf(shape.heads, shape.heads))));
+    }
+    if (given.headDim) {
+        return;
+    }
+    if (shape.hidden % shape.heads != 0) {
+        const std::int64_t above = (shape.hidden / shape.heads + 1) * shape.heads;
+        diagnostics.error(
+            "model.hidden",
+            fmt::format("hidden {} does not divide into {} heads", shape.hidden, shape.heads),
+            fmt::format("Use a multiple of {}, such as {}, or set heads to {}.", shape.heads, above,
+                        listOf(divisorsOf(shape.hidden, 128))));
+    } else if (shape.headDim > kMaxHeadDim) {
+        diagnostics.error("model.head_dim",
+                          fmt::format("hidden {} over {} heads is {} a head, and the limit is {}",
+                                      shape.hidden, shape.heads, shape.headDim, kMaxHeadDim),
+                          "Use more heads.");
+    }
+}
+
+void checkGpt2(const Plan& plan, const ModelShape& shape, Diagnostics& diagnostics) {
+    if (shape.heads > 0 && shape.kvHeads != shape.heads &&
+        areSound({"model.kv_heads"}, diagnostics)) {
+        diagnostics.error("model.kv_heads",
+                          fmt::format("gpt2 has a key-value head for each of its {} heads, not {}",
+                                      shape.heads, shape.kvHeads),
+                          "Remove the key, or use the llama family.");
+    }
+    if (plan.model.headDim && shape.headDim * shape.heads != shape.hidden &&
+        areSound({"model.head_dim", "model.heads", "model.hidden"}, diagnostics)) {
+        diagnostics.error("model.head_dim",
+                          fmt::format("gpt2's heads fill hidden {}, and {} of width {} do not",
+                                      shape.hidden, shape.heads, shape.headDim),
+                          "Remove the key, or use the llama family.");
+    }
+    for (const Field& field : planFields()) {
+        if (field.path.starts_with("model.rope_") && isGiven(plan, field.path)) {
+            diagnostics.warning(field.path, "gpt2 has learned positions, so this has no effect",
+                                "Remove the key, or use the llama family.");
+        }
+    }
+}
+
+void checkLlama(const ModelPlan& given, const ModelShape& shape, Diagnostics& diagnostics) {
+    if (shape.headDim % 2 != 0 && areSound({"model.hidden", "model.head_dim"}, diagnostics)) {
+        diagnostics.error(
+            "model.head_dim",
+            fmt::format("rotary positions turn pairs, and a head of width {} is odd",
+                        shape.headDim),
+            fmt::format("Set head_dim to {}, or change hidden or heads.", shape.headDim + 1));
+    }
+    const std::optional<RopeScaling>& scaling = shape.ropeScaling;
+    if (scaling && scaling->highFrequencyFactor <= scaling->lowFrequencyFactor) {
+        diagnostics.error("model.rope_scaling.high_freq_factor",
+                          fmt::format("{} is not above low_freq_factor, {}",
+                                      scaling->highFrequencyFactor, scaling->lowFrequencyFactor),
+                          "Llama 3 uses 1 and 4.");
+    }
+    if (!scaling && areSound({"model.rope_scaling"}, diagnostics) &&
+        (given.ropeLowFrequencyFactor || given.ropeHighFrequencyFactor ||
+         given.ropeOriginalPositions)) {
+        diagnostics.error("model.rope_scaling.factor", "the key is missing",
+                          "Add it (Llama 3.1 uses 8), or remove rope_scaling.");
+    }
+}
+
+ModelShape resolveShape(const Plan& plan, Diagnostics& diagnostics) {
+    checkRanges(plan, "model", diagnostics);
+    requireShape(plan, diagnostics);
+    const ModelShape shape = withDefaults(plan, diagnostics);
+    checkHeads(plan.model, shape, diagnostics);
+    if (plan.model.family == Family::Gpt2) {
+        checkGpt2(plan, shape, diagnostics);
+    } else if (plan.model.family == Family::Llama) {
+        checkLlama(plan.model, shape, diagnostics);
+    }
+    return shape;
+}
+
+ModelShape resolveFromConfig(const Plan& plan, Diagnostics& diagnostics) {
+    for (const Field& field : planFields()) {
+        if (field.path.starts_with("model.") && field.path != "model.from" &&
+            isGiven(plan, field.path)) {
+            diagnostics.error(field.path, "model.from already gives the whole shape",
+                              "Remove one of the two.");
+        }
+    }
+    Plan spelledOut = plan;
+    try {
+        spelledOut.model = readHuggingFaceConfig(plan.locate(*plan.model.from));
+    } catch (const InputError& error) {
+        diagnostics.error("model.from", error);
+        return {};
+    }
+    Diagnostics inConfig;
+    const ModelShape shape = resolveShape(spelledOut, inConfig);
+    for (const Diagnostic& found : inConfig.all()) {
+        diagnostics.error("model.from",
+                          fmt::format("in the config, read as {}: {}", found.field, found.message),
+                          found.remedy);
+    }
+    return shape;
+}
+
+} // namespace
+
+ModelShape resolveKnownSizes(const Plan& plan, Diagnostics& diagnostics) {
+    return plan.model.from ? resolveFromConfig(plan, diagnostics) : resolveShape(plan, diagnostics);
+}
+
+std::optional<ModelShape> resolveModel(const Plan& plan, Diagnostics& diagnostics) {
+    const ModelShape shape = resolveKnownSizes(plan, diagnostics);
+    return diagnostics.hasErrorIn("model") ? std::nullopt : std::optional(shape);
+}
+
+} // namespace weft

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/base/diagnostic.h"
+#include "core/model/shape.h"
+
+namespace weft {
+
+/// As much of the model as the plan gets right, so that checks against the mesh can go on.
+/// A size that is missing or wrong is 0.
+ModelShape resolveKnownSizes(const Plan& plan, Diagnostics& diagnostics);
+
+} // namespace weft
