@@ -1,0 +1,89 @@
+#include "core/graph/graph.h"
+
+#include "core/graph/reshard.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace weft {
+
+ValueId Graph::find(Role role) const {
+    const auto found = std::ranges::find(values, role, &Value::role);
+    return found == values.end() ? kNoValue : static_cast<ValueId>(found - values.begin());
+}
+
+ValueId Graph::add(Value value) {
+    values.push_back(std::move(value));
+    return static_cast<ValueId>(values.size() - 1);
+}
+
+ValueId Graph::addParameter(Parameter parameter) {
+    parameters.push_back(std::move(parameter));
+    return add({.name = parameters.back().name,
+                .type = parameters.back().type,
+                .role = Role::Parameter,
+                .parameter = static_cast<int>(parameters.size() - 1)});
+}
+
+std::vector<ValueId> Graph::emit(OpKind kind, std::vector<ValueId> inputs,
+                                 std::vector<Value> outputs, const Attributes& attributes) {
+    Node node{.kind = kind, .inputs = std::move(inputs), .attributes = attributes};
+    for (Value& output : outputs) {
+        node.outputs.push_back(add(std::move(output)));
+    }
+    nodes.push_back(node);
+    return node.outputs;
+}
+
+namespace {
+
+std::string declaration(const Graph& graph, ValueId id) {
+    return fmt::format("{}: {}", graph.values[id].name, toText(graph.type(id), graph.meshSizes));
+}
+
+std::string toText(const Graph& graph, const Node& node) {
+    std::vector<std::string> inputs;
+    std::vector<std::string> outputs;
+    for (const ValueId id : node.inputs) {
+        inputs.push_back(graph.values[id].name);
+    }
+    for (const ValueId id : node.outputs) {
+        outputs.push_back(declaration(graph, id));
+    }
+    std::string text = fmt::format("{}({}) -> {}", nameOf(node.kind), fmt::join(inputs, ", "),
+                                   fmt::join(outputs, ", "));
+    if (node.kind == OpKind::Reshard) {
+        const Resharding step = resharding(graph.type(node.inputs[0]).layout,
+                                           graph.type(node.outputs[0]).layout, graph.meshSizes);
+        if (step.conversion != Conversion::Nothing) {
+            text += fmt::format("  # {} over {}", nameOf(step.conversion), nameOf(step.axis));
+        }
+    }
+    return text;
+}
+
+} // namespace
+
+std::string toText(const Graph& graph) {
+    std::string text = fmt::format("block {}\n", graph.name);
+    for (const Role role :
+         {Role::Parameter, Role::RotaryTable, Role::Input, Role::OutputGradient}) {
+        for (ValueId id = 0; id < std::ssize(graph.values); ++id) {
+            if (graph.values[id].role == role) {
+                text += fmt::format("  {} {}\n", nameOf(role), declaration(graph, id));
+            }
+        }
+    }
+    for (const Phase phase : allValues<Phase>()) {
+        text += fmt::format("  {}:\n", nameOf(phase));
+        for (const Node& node : graph.nodes) {
+            if (node.phase == phase) {
+                text += fmt::format("    {}\n", toText(graph, node));
+            }
+        }
+    }
+    return text;
+}
+
+} // namespace weft

@@ -1,0 +1,60 @@
+#include "core/graph/op_definition.h"
+
+#include "core/base/check.h"
+
+namespace weft {
+namespace {
+
+EnumArray<OpKind, OpDefinition> collectDefinitions() {
+    EnumArray<OpKind, OpDefinition> definitions;
+    for (const auto family : {attentionOps, elementwiseOps, embeddingOps, linearOps, lossOps,
+                              movementOps, normOps, optimizerOps}) {
+        for (const OpDefinition& definition : family()) {
+            definitions[definition.kind] = definition;
+        }
+    }
+    for (const OpKind kind : allValues<OpKind>()) {
+        WEFT_CHECK(definitions[kind].kind == kind);
+    }
+    return definitions;
+}
+
+std::vector<OperandSize> globalSizes(const Graph& graph, const std::vector<ValueId>& ids) {
+    std::vector<OperandSize> sizes;
+    sizes.reserve(ids.size());
+    for (const ValueId id : ids) {
+        sizes.push_back({graph.type(id).shape, graph.type(id).element});
+    }
+    return sizes;
+}
+
+} // namespace
+
+Work streamingWork(const OperandSizes& sizes) {
+    Work work;
+    for (const auto* operands : {&sizes.inputs, &sizes.outputs}) {
+        for (const OperandSize& operand : *operands) {
+            work.bytes += operand.bytes();
+        }
+    }
+    return work;
+}
+
+const OpDefinition& definitionOf(OpKind kind) {
+    static const EnumArray<OpKind, OpDefinition> definitions = collectDefinitions();
+    return definitions[kind];
+}
+
+double forwardModelFlops(const Graph& graph) {
+    double flops = 0;
+    for (const Node& node : graph.nodes) {
+        if (node.phase == Phase::Forward) {
+            const OperandSizes sizes{globalSizes(graph, node.inputs),
+                                     globalSizes(graph, node.outputs), node.attributes};
+            flops += definitionOf(node.kind).work(sizes).modelFlops;
+        }
+    }
+    return flops;
+}
+
+} // namespace weft

@@ -1,0 +1,80 @@
+#pragma once
+
+#include "core/graph/graph.h"
+
+namespace weft {
+
+class GradientRule;
+
+/// The shape and layout rule of an op, written like an einsum: "ti,oi->to".
+///
+/// Each operand has a letter for its rows and one for its columns. Dimensions with one letter
+/// have one extent, and are sharded together. A capital is sharded with its small letter but has
+/// an extent of its own, and `_` is tied to nothing. A mesh axis may shard one of the `shardable`
+/// letters: inputs without it are then replicated, and outputs without it are pending sums.
+struct Form {
+    std::string_view operands;
+    std::string_view shardable;
+};
+
+/// An output that the kernel can write over an input which is no longer needed.
+struct InPlace {
+    int output = 0;
+    int input = 0;
+    bool required = false;
+};
+
+struct OperandSize {
+    Shape shape;
+    DataType element = DataType::Float32;
+
+    /// In floating point, since a global shape can overflow an integer.
+    double elements() const { return static_cast<double>(shape.rows) * shape.columns; }
+    double bytes() const { return elements() * bytesOf(element); }
+};
+
+struct OperandSizes {
+    std::vector<OperandSize> inputs;
+    std::vector<OperandSize> outputs;
+    Attributes attributes;
+};
+
+enum class Arithmetic : std::uint8_t { None, Matmul, Attention };
+
+struct Work {
+    double bytes = 0; ///< Moved to and from memory.
+    Arithmetic arithmetic = Arithmetic::None;
+    double flops = 0;
+    /// What MFU credits, which counts the masked half of causal attention too.
+    double modelFlops = 0;
+};
+
+/// Each operand passes through memory once.
+Work streamingWork(const OperandSizes& sizes);
+
+/// Everything that the compiler knows of an op.
+struct OpDefinition {
+    OpKind kind = OpKind::Zero;
+    /// One for each number of operands. None for ops that no graph checks by factors.
+    std::vector<Form> forms;
+    std::vector<InPlace> inPlace;
+    void (*backward)(GradientRule&) = nullptr;
+    Work (*work)(const OperandSizes&) = streamingWork;
+};
+
+const OpDefinition& definitionOf(OpKind kind);
+
+// Each file in ops/ defines a family.
+std::vector<OpDefinition> attentionOps();
+std::vector<OpDefinition> elementwiseOps();
+std::vector<OpDefinition> embeddingOps();
+std::vector<OpDefinition> linearOps();
+std::vector<OpDefinition> lossOps();
+std::vector<OpDefinition> movementOps();
+std::vector<OpDefinition> normOps();
+std::vector<OpDefinition> optimizerOps();
+
+/// The model FLOPs of a graph's forward pass, on all ranks together.
+double forwardModelFlops(const Graph& graph);
+
+} // namespace weft

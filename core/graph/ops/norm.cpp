@@ -1,0 +1,62 @@
+#include "core/graph/backward.h"
+#include "core/graph/layout_rule.h"
+#include "core/graph/op_definition.h"
+#include "core/graph/ops.h"
+
+namespace weft {
+namespace {
+
+// The weight gradients come first, so that the input gradient can then overwrite dy.
+
+void layerNormBackward(GradientRule& rule) {
+    const ValueId dy = rule.outputGradient();
+    rule.emit(OpKind::LayerNormWeightGradient, {dy, rule.input(0), rule.output(1)}, {1, 2});
+    rule.emit(OpKind::LayerNormInputGradient, {dy, rule.input(0), rule.output(1), rule.input(1)},
+              {0});
+}
+
+void rmsNormBackward(GradientRule& rule) {
+    const ValueId dy = rule.outputGradient();
+    rule.emit(OpKind::RmsNormWeightGradient, {dy, rule.input(0), rule.output(1)}, {1});
+    rule.emit(OpKind::RmsNormInputGradient, {dy, rule.input(0), rule.output(1), rule.input(1)},
+              {0});
+}
+
+std::vector<Result> normResults(const std::string& name, const TensorType& x,
+                                std::int64_t statistics) {
+    return {{name, x.element, x.shape},
+            {name + ".statistics", DataType::Float32, {x.shape.rows, statistics}, false}};
+}
+
+} // namespace
+
+std::vector<OpDefinition> normOps() {
+    return {
+        {.kind = OpKind::LayerNorm,
+         .forms = {{"th,_h,_h->th,t_", "t"}},
+         .backward = layerNormBackward},
+        {.kind = OpKind::LayerNormInputGradient,
+         .forms = {{"th,th,t_,_h->th", "t"}},
+         .inPlace = {{0, 0}}},
+        {.kind = OpKind::LayerNormWeightGradient, .forms = {{"th,th,t_->_h,_h", "t"}}},
+        {.kind = OpKind::RmsNorm, .forms = {{"th,_h->th,t_", "t"}}, .backward = rmsNormBackward},
+        {.kind = OpKind::RmsNormInputGradient,
+         .forms = {{"th,th,t_,_h->th", "t"}},
+         .inPlace = {{0, 0}}},
+        {.kind = OpKind::RmsNormWeightGradient, .forms = {{"th,th,t_->_h", "t"}}},
+    };
+}
+
+ValueId ops::layerNorm(Graph& graph, const std::string& name, ValueId x, ValueId gain, ValueId bias,
+                       float epsilon) {
+    const std::vector<Result> results = normResults(name, graph.type(x), 2);
+    return apply(graph, OpKind::LayerNorm, {x, gain, bias}, results, NormAttributes{epsilon})[0];
+}
+
+ValueId ops::rmsNorm(Graph& graph, const std::string& name, ValueId x, ValueId gain,
+                     float epsilon) {
+    const std::vector<Result> results = normResults(name, graph.type(x), 1);
+    return apply(graph, OpKind::RmsNorm, {x, gain}, results, NormAttributes{epsilon})[0];
+}
+
+} // namespace weft

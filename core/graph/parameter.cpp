@@ -1,0 +1,41 @@
+#include "core/graph/parameter.h"
+
+#include <algorithm>
+
+namespace weft {
+
+std::vector<ShardBlock> shardMap(const Parameter& parameter, const PerAxis& sizes,
+                                 const PerAxis& coordinates) {
+    const auto features = parameter.isVector ? &Shape::columns : &Shape::rows;
+    std::vector<ShardBlock> blocks;
+    Shape localStart;
+    Shape globalStart;
+    for (int piece = 0; piece < std::ssize(parameter.pieces); ++piece) {
+        TensorType type = parameter.type;
+        type.shape.*features = parameter.pieces[piece].features;
+        const Shape local = localShape(type, sizes);
+        const Shape origin = shardOrigin(type.layout, local, sizes, coordinates);
+        const Shape extent{std::min(local.rows, type.shape.rows - origin.rows),
+                           std::min(local.columns, type.shape.columns - origin.columns)};
+        if (extent.rows > 0 && extent.columns > 0) {
+            const Shape global{globalStart.rows + origin.rows,
+                               globalStart.columns + origin.columns};
+            blocks.push_back({extent, localStart, global, piece, origin.*features});
+        }
+        localStart.*features += local.*features;
+        globalStart.*features += type.shape.*features;
+    }
+    return blocks;
+}
+
+int replicaCount(const Layout& layout, const PerAxis& sizes) {
+    int replicas = 1;
+    for (const Axis axis : allValues<Axis>()) {
+        if (axis != Axis::Pipeline && isReplicated(layout[axis])) {
+            replicas *= sizes[axis];
+        }
+    }
+    return replicas;
+}
+
+} // namespace weft

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/plan/plan.h"
+
+namespace weft {
+
+/// The shape in a config.json, or in the one inside a model folder, in the spelling of
+/// transformers 4 or 5. Throws InputError over any setting that would make it another model
+/// than the one Weft builds.
+ModelPlan readHuggingFaceConfig(const std::filesystem::path& fileOrFolder);
+
+} // namespace weft

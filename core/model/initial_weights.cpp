@@ -1,0 +1,140 @@
+#include "core/model/initial_weights.h"
+
+#include "core/base/random.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+namespace weft {
+namespace {
+
+/// Box and Muller's transform of the two halves of `bits`.
+float standardNormal(std::uint64_t bits) {
+    constexpr float kUnit = 0x1p-32F;
+    const float radius = (static_cast<float>(bits >> 32) + 0.5F) * kUnit;
+    const float turn = static_cast<float>(bits & 0xFFFFFFFF) * kUnit;
+    return std::sqrt(-2 * std::log(radius)) * std::cos(2 * std::numbers::pi_v<float> * turn);
+}
+
+/// One rectangle of a shard, inside the shard's storage.
+struct Destination {
+    ShardBlock block;
+    std::span<float> shard;
+    std::int64_t rowStride = 0;
+
+    std::span<float> row(std::int64_t index) const {
+        return shard.subspan((block.localOrigin.rows + index) * rowStride +
+                                 block.localOrigin.columns,
+                             block.extent.columns);
+    }
+};
+
+void draw(const Parameter& parameter, std::uint64_t key, const Destination& to) {
+    const ShardBlock& block = to.block;
+    for (std::int64_t row = 0; row < block.extent.rows; ++row) {
+        std::int64_t index = (block.globalOrigin.rows + row) * parameter.type.shape.columns +
+                             block.globalOrigin.columns;
+        for (float& value : to.row(row)) {
+            value = parameter.initialMean +
+                    parameter.initialDeviation * standardNormal(mixed(key, index++));
+        }
+    }
+}
+
+void load(const Parameter& parameter, const StoredTensor& tensor, const Destination& to) {
+    const ShardBlock& block = to.block;
+    const std::int64_t firstFeature =
+        parameter.pieces[block.piece].firstCheckpointFeature + block.firstFeatureInPiece;
+    if (parameter.isVector) {
+        tensor.read(firstFeature, to.row(0));
+    } else if (parameter.transposedInCheckpoint) {
+        std::vector<float> features(block.extent.rows);
+        for (std::int64_t column = 0; column < block.extent.columns; ++column) {
+            tensor.read((block.globalOrigin.columns + column) * tensor.shape[1] + firstFeature,
+                        features);
+            for (std::int64_t row = 0; row < block.extent.rows; ++row) {
+                to.row(row)[column] = features[row];
+            }
+        }
+    } else {
+        for (std::int64_t row = 0; row < block.extent.rows; ++row) {
+            tensor.read((firstFeature + row) * tensor.shape[1] + block.globalOrigin.columns,
+                        to.row(row));
+        }
+    }
+}
+
+std::vector<std::int64_t> checkpointShape(const Parameter& parameter, const std::string& name) {
+    std::int64_t features = 0;
+    for (const Piece& piece : parameter.pieces) {
+        features += piece.checkpointName == name ? piece.features : 0;
+    }
+    if (parameter.isVector) {
+        return {features};
+    }
+    const std::int64_t inputs = parameter.type.shape.columns;
+    return parameter.transposedInCheckpoint ? std::vector{inputs, features}
+                                            : std::vector{features, inputs};
+}
+
+} // namespace
+
+InitialWeights::InitialWeights(const Job& job, const Model& model)
+    : m_seed(job.plan.training.seed), m_meshSizes(job.mesh.sizes()), m_folder(job.weightsFolder) {
+    if (!m_folder) {
+        return;
+    }
+    m_tensors = openModelFolder(*m_folder);
+    for (const Block& block : model.blocks) {
+        for (const Parameter& parameter : model.graphs[block.kind].parameters) {
+            checkStored(model.blocks[block.owner], parameter);
+        }
+    }
+}
+
+const StoredTensor& InitialWeights::stored(const std::string& name) const {
+    auto found = m_tensors.find(name);
+    if (found == m_tensors.end()) {
+        // A model saved without its head, as the first GPT-2 was, lacks the outer prefix.
+        found = m_tensors.find(name.substr(name.find('.') + 1));
+    }
+    if (found == m_tensors.end()) {
+        throw InputError(fmt::format("the weights in {} lack {}", m_folder->string(), name),
+                         "Check that config.json describes these weights.");
+    }
+    return found->second;
+}
+
+void InitialWeights::checkStored(const Block& owner, const Parameter& parameter) const {
+    for (const Piece& piece : parameter.pieces) {
+        const StoredTensor& tensor = stored(owner.prefix + piece.checkpointName);
+        const std::vector<std::int64_t> expected = checkpointShape(parameter, piece.checkpointName);
+        if (tensor.shape != expected) {
+            throw InputError(fmt::format("{}: {} has shape {}, and config.json makes it {}",
+                                         tensor.file->path().string(), tensor.name, tensor.shape,
+                                         expected),
+                             "Check that config.json describes these weights.");
+        }
+        tensor.checkReadable();
+    }
+}
+
+void InitialWeights::fill(const Block& owner, const Parameter& parameter,
+                          const PerAxis& coordinates, std::span<float> shard) const {
+    std::ranges::fill(shard, 0.0F);
+    const std::int64_t rowStride = localShape(parameter.type, m_meshSizes).columns;
+    for (const ShardBlock& block : shardMap(parameter, m_meshSizes, coordinates)) {
+        const Destination to{block, shard, rowStride};
+        if (m_folder) {
+            load(parameter, stored(owner.prefix + parameter.pieces[block.piece].checkpointName),
+                 to);
+        } else {
+            draw(parameter, keyFor(m_seed, owner.prefix + parameter.name), to);
+        }
+    }
+}
+
+} // namespace weft

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "core/base/files.h"
+
+#include <map>
+#include <memory>
+#include <span>
+#include <vector>
+
+namespace weft {
+
+/// A tensor in a safetensors file, read a range at a time so that no rank holds more than its own.
+struct StoredTensor {
+    std::shared_ptr<const InputFile> file;
+    std::string name;
+    std::string type; ///< As the file spells it.
+    std::vector<std::int64_t> shape;
+    std::int64_t offsetBytes = 0;
+    std::int64_t bytes = 0;
+
+    /// Throws InputError unless this is F32, BF16 or F16 data of its shape's size.
+    void checkReadable() const;
+    /// Elements from `first` on, in row-major order, widened to fp32.
+    void read(std::int64_t first, std::span<float> values) const;
+};
+
+using StoredTensors = std::map<std::string, StoredTensor>;
+
+/// Reads the header. Throws InputError.
+StoredTensors openSafetensors(const std::filesystem::path& file);
+
+/// model.safetensors, or the files that model.safetensors.index.json lists. Throws InputError.
+StoredTensors openModelFolder(const std::filesystem::path& folder);
+
+struct TensorToStore {
+    std::string name;
+    std::vector<std::int64_t> shape;
+    std::span<const float> values;
+};
+
+void writeSafetensors(const std::filesystem::path& file, std::span<const TensorToStore> tensors);
+
+} // namespace weft
