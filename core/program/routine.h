@@ -71,6 +71,9 @@ Group groupAlong(Axis axis);
 /// The members of `rank`'s group, ascending. Empty if it is in none.
 std::vector<int> groupMembers(const Mesh& mesh, Group group, int rank);
 
+/// The first of them, without listing the rest.
+int firstOfGroup(const Mesh& mesh, Group group, int rank);
+
 struct Kernel {
     OpKind kind = OpKind::Zero;
     std::vector<Operand> inputs;
@@ -105,7 +108,7 @@ struct Wait {
 struct Instruction {
     Stream stream = Stream::Compute;
     std::variant<Kernel, Collective, Transfer, Record, Wait> action;
-    std::string name; ///< Empty for events, which take no time and are not drawn.
+    std::string name; ///< Empty for events.
 };
 
 /// A straight list of instructions, compiled once and called many times. It starts on `stream`,
@@ -118,6 +121,10 @@ struct Routine {
     std::int64_t scratchBytes = 0;
 };
 
-std::string toText(const Routine& routine);
+/// What the instruction reads, then what it writes.
+std::vector<Operand> operandsOf(const Instruction& instruction);
+
+/// Kernels, collectives and transfers; not events.
+bool takesTime(const Instruction& instruction);
 
 } // namespace weft

@@ -31,6 +31,8 @@ ScheduleTable buildSchedule(ScheduleKind kind, int pipelineRanks, int microbatch
 /// Turns each backward into its input gradient and then its weight gradient.
 ScheduleTable withSplitBackward(ScheduleTable table);
 
+bool splitsBackward(const ScheduleTable& table);
+
 std::string toText(const ScheduleTable& table);
 
 } // namespace weft

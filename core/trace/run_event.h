@@ -76,6 +76,9 @@ using RunEvent = std::variant<RunStarted, RankReady, StepFinished, MemorySampled
 /// One line of JSON, with its newline.
 std::string toJsonLine(const RunEvent& event);
 
+/// A line of metrics.jsonl.
+std::string toMetricsLine(const StepFinished& step);
+
 /// Empty for a damaged line, or a kind of event that this release does not know.
 std::optional<RunEvent> parseRunEvent(std::string_view line);
 

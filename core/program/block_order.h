@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/graph/graph.h"
+#include "core/graph/reshard.h"
+#include "core/schedule/table.h"
+
+namespace weft {
+
+/// One place in the life of a microbatch inside a block.
+struct Position {
+    /// Null closes a pass: whatever is still in flight ends here.
+    const Node* node = nullptr;
+    CellKind pass = CellKind::Forward;
+    /// The position by which the node has finished: its own, or for a collective the first that
+    /// needs its result.
+    int completion = 0;
+};
+
+/// The passes one after another: forward, then the whole backward or its two halves. Collectives
+/// start as soon as their input exists, and so run beside whatever does not need them.
+std::vector<Position> orderBlock(const Graph& graph, bool splitBackward);
+
+/// What a node asks of the reshard table; Nothing if it is no Reshard.
+Resharding reshardingOf(const Graph& graph, const Node& node);
+
+bool isCollective(Conversion conversion);
+
+} // namespace weft

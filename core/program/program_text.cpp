@@ -1,0 +1,154 @@
+#include "core/program/program_text.h"
+
+#include "core/base/units.h"
+
+#include <fmt/format.h>
+
+namespace weft {
+namespace {
+
+std::string toText(const Operand& operand) {
+    std::string text =
+        fmt::format("{}+{} {}[{}, {}]", nameOf(operand.region), operand.offsetBytes,
+                    nameOf(operand.element), operand.shape.rows, operand.shape.columns);
+    return operand.rowStride == operand.shape.columns
+               ? text
+               : fmt::format("{} of {}", text, operand.rowStride);
+}
+
+std::string toText(const Instruction& instruction) {
+    if (const auto* record = std::get_if<Record>(&instruction.action)) {
+        return fmt::format("record e{}", record->event);
+    }
+    if (const auto* wait = std::get_if<Wait>(&instruction.action)) {
+        return fmt::format("wait e{}", wait->event);
+    }
+    std::vector<std::string> operands;
+    for (const Operand& operand : operandsOf(instruction)) {
+        operands.push_back(toText(operand));
+    }
+    const auto* kernel = std::get_if<Kernel>(&instruction.action);
+    const auto outputs =
+        kernel ? operands.begin() + std::ssize(kernel->inputs) : operands.end() - 1;
+    if (std::holds_alternative<Transfer>(instruction.action)) {
+        return fmt::format("{} ({})", instruction.name, operands.front());
+    }
+    return fmt::format("{} ({}) -> {}", instruction.name,
+                       fmt::join(operands.begin(), outputs, ", "),
+                       fmt::join(outputs, operands.end(), ", "));
+}
+
+std::string explainMesh(const Program& program) {
+    const Mesh& mesh = program.mesh;
+    std::string text = counted(mesh.rankCount(), "rank") + ", fastest axis first\n";
+    for (const Axis axis : mesh.order()) {
+        if (mesh.size(axis) == 1) {
+            continue;
+        }
+        text += fmt::format("{} {}:", nameOf(axis), mesh.size(axis));
+        for (const std::vector<int>& group : mesh.groups(axis)) {
+            text += fmt::format(" [{}]", fmt::join(group, ","));
+        }
+        text += "\n";
+    }
+    return text;
+}
+
+std::string explainStages(const Program& program) {
+    std::string text;
+    std::int64_t first = 0;
+    for (std::size_t stage = 0; stage < program.layersPerStage.size(); ++stage) {
+        const std::int64_t count = program.layersPerStage[stage];
+        text += fmt::format("stage {}: {}{}", stage, stage == 0 ? "embedding, " : "",
+                            counted(count, "layer"));
+        if (count > 0) {
+            text += count == 1 ? fmt::format(" ({})", first)
+                               : fmt::format(" ({} to {})", first, first + count - 1);
+        }
+        text += stage + 1 == program.layersPerStage.size() ? ", head\n" : "\n";
+        first += count;
+    }
+    return text;
+}
+
+std::string explainGraphs(const Program& program) {
+    std::string text;
+    for (const Graph& graph : program.model.graphs) {
+        text += graph.nodes.empty() ? "" : toText(graph);
+    }
+    return text;
+}
+
+std::string explainSchedule(const Program& program) {
+    return toText(program.schedule);
+}
+
+std::string explainRoutines(const Program& program) {
+    std::string text;
+    for (const Routine& routine : program.routines) {
+        text += fmt::format("routine {} (scratch {})\n", routine.name,
+                            formatBytes(routine.scratchBytes));
+        for (const Instruction& instruction : routine.instructions) {
+            text += fmt::format("  {:<10} {}\n", nameOf(instruction.stream), toText(instruction));
+        }
+    }
+    return text;
+}
+
+std::string explainCalls(const Program& program) {
+    std::string text;
+    for (std::size_t position = 0; position < program.ranks.size(); ++position) {
+        text += fmt::format("pipeline rank {}\n", position);
+        int index = 0;
+        for (const Call& call : program.ranks[position].train) {
+            text +=
+                fmt::format("  {:>4} {:<10} {}", index++,
+                            nameOf(program.routines[call.routine].stream), toText(program, call));
+            for (const int awaited : call.awaits) {
+                text += awaited >= 0 ? fmt::format(", after {}", awaited) : "";
+            }
+            text += "\n";
+        }
+    }
+    return text;
+}
+
+std::string explainMemory(const Program& program) {
+    std::string text;
+    for (std::size_t position = 0; position < program.ranks.size(); ++position) {
+        const RankProgram& rank = program.ranks[position];
+        text += fmt::format("pipeline rank {}: arena of {} bytes\n", position, rank.arenaBytes());
+        for (const Buffer& buffer : rank.buffers) {
+            text += fmt::format("  {:>14} +{:<14} {:<12} {}\n", buffer.offsetBytes, buffer.bytes,
+                                nameOf(buffer.category),
+                                buffer.persistent ? "always"
+                                                  : fmt::format("calls {} to {}", buffer.firstCall,
+                                                                buffer.lastCall));
+        }
+    }
+    return text;
+}
+
+} // namespace
+
+std::string toText(const Program& program, const Call& call) {
+    std::vector<std::string> parts;
+    for (const auto& [name, value] :
+         {std::pair{"stage", call.purpose.stage}, std::pair{"microbatch", call.purpose.microbatch},
+          std::pair{"layer", call.purpose.layer}, std::pair{"peer", call.peer}}) {
+        if (value >= 0) {
+            parts.push_back(fmt::format("{} {}", name, value));
+        }
+    }
+    const std::string& name = program.routines[call.routine].name;
+    return parts.empty() ? name : fmt::format("{} ({})", name, fmt::join(parts, ", "));
+}
+
+std::string explain(const Program& program, Level level) {
+    constexpr EnumArray<Level, std::string (*)(const Program&)> kPrinters{
+        {explainMesh, explainStages, explainGraphs, explainSchedule, explainRoutines, explainCalls,
+         explainMemory}};
+    return kPrinters[level](program);
+}
+
+} // namespace weft

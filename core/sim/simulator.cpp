@@ -1,0 +1,115 @@
+#include "core/sim/simulator.h"
+
+#include "core/base/check.h"
+#include "core/graph/op_definition.h"
+#include "core/program/replay.h"
+#include "core/program/timeline_builder.h"
+#include "core/sim/cost_model.h"
+#include "core/sim/rank_pricer.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace weft {
+namespace {
+
+bool isCellOfSchedule(const Span& span) {
+    return span.purpose.activity <= Activity::Backward;
+}
+
+RankTimeline timelineOf(const Program& program, int rank, const std::vector<Interval>& times,
+                        RankPricer& pricer) {
+    TimelineBuilder builder(program, rank);
+    std::map<const CallProfile*, TimelineBuilder::Slices> slices;
+    const std::vector<Call>& calls = program.ofRank(rank).train;
+    for (std::size_t index = 0; index < calls.size(); ++index) {
+        const CallProfile& profile = pricer.profileOf(calls[index]);
+        if (!slices.contains(&profile)) {
+            slices[&profile] = builder.addSlices(calls[index].routine, profile.instructions, 0);
+        }
+        builder.addCall(times[index], slices[&profile]);
+    }
+    return builder.finish();
+}
+
+void addTimes(Prediction& prediction) {
+    Interval pipeline{std::numeric_limits<double>::infinity(), 0};
+    double busySeconds = 0;
+    for (RankPrediction& rank : prediction.ranks) {
+        for (const Span& span : rank.timeline.spans) {
+            prediction.stepSeconds = std::max(prediction.stepSeconds, span.endSeconds);
+            if (isCellOfSchedule(span)) {
+                rank.busySeconds += span.endSeconds - span.startSeconds;
+                pipeline.start = std::min(pipeline.start, span.startSeconds);
+                pipeline.end = std::max(pipeline.end, span.endSeconds);
+            }
+        }
+        busySeconds += rank.busySeconds / static_cast<double>(prediction.ranks.size());
+    }
+    prediction.bubble = std::max(0.0, 1 - busySeconds / pipeline.length());
+}
+
+void addThroughput(Prediction& prediction, const Job& job, const Model& model) {
+    EnumArray<BlockKind, double> forwardFlops;
+    for (const BlockKind kind : allValues<BlockKind>()) {
+        forwardFlops[kind] = forwardModelFlops(model.graphs[kind]);
+    }
+    for (const Block& block : model.blocks) {
+        prediction.modelFlops += 3 * forwardFlops[block.kind] * job.microbatches;
+    }
+    const DataType element = model.graphs[BlockKind::Layer].parameters.front().type.element;
+    prediction.peakFlopsPerSecond = peakFlopsPerSecond(job.cluster.device, element);
+    prediction.mfu = modelFlopsUtilisation(prediction.modelFlops, prediction.stepSeconds,
+                                           job.mesh.rankCount(), prediction.peakFlopsPerSecond);
+    prediction.tokensPerSecond = static_cast<double>(job.tokensPerStep()) / prediction.stepSeconds;
+}
+
+void addMemory(Prediction& prediction, const Job& job) {
+    const auto fullest =
+        std::ranges::max_element(prediction.ranks, {}, [](const RankPrediction& rank) {
+            return totalOf(rank.plannedBytes);
+        });
+    prediction.fullestRank = static_cast<int>(fullest - prediction.ranks.begin());
+    prediction.peakBytes = totalOf(fullest->plannedBytes);
+    prediction.capacityBytes = job.cluster.device.memoryBytes;
+    prediction.fits = prediction.peakBytes <= prediction.capacityBytes;
+}
+
+} // namespace
+
+Prediction simulate(const Job& job, const Program& program, Folding folding) {
+    const bool folds = folding == Folding::RankPerStage;
+    const std::vector<int> ranks =
+        folds ? representativeRanks(job.mesh) : groupMembers(job.mesh, Group::World, 0);
+    std::vector<RankPricer> pricers;
+    pricers.reserve(ranks.size());
+    for (const int rank : ranks) {
+        pricers.emplace_back(job.cluster, program,
+                             folds ? distinctlyPlacedRanks(job.cluster, job.mesh, rank)
+                                   : std::vector{rank});
+    }
+    const Replay played = replay(program, ranks, [&](int index, const Call& call) {
+        return pricers[index].profileOf(call).seconds;
+    });
+    WEFT_CHECK(!played.fault);
+
+    Prediction prediction{.parameters = program.model.parameterCount()};
+    for (std::size_t index = 0; index < ranks.size(); ++index) {
+        prediction.ranks.push_back({
+            .timeline = timelineOf(program, ranks[index], played.calls[index], pricers[index]),
+            .equivalentRanks = job.mesh.rankCount() / static_cast<int>(ranks.size()),
+            .plannedBytes = program.ofRank(ranks[index]).plannedBytes,
+        });
+    }
+    addTimes(prediction);
+    addThroughput(prediction, job, program.model);
+    addMemory(prediction, job);
+    return prediction;
+}
+
+double modelFlopsUtilisation(double modelFlops, double stepSeconds, int ranks,
+                             double peakFlopsPerSecond) {
+    return modelFlops / (stepSeconds * ranks * peakFlopsPerSecond);
+}
+
+} // namespace weft

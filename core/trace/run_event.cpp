@@ -1,0 +1,133 @@
+#include "core/trace/run_event.h"
+
+#include "core/trace/timeline_json.h"
+
+#include <limits>
+
+namespace weft {
+namespace {
+
+/// By alternative of RunEvent.
+constexpr auto kEventNames = std::to_array<std::string_view>(
+    {"started", "rank_ready", "step", "memory", "timeline", "message", "ended"});
+static_assert(kEventNames.size() == std::variant_size_v<RunEvent>);
+
+// Each event names its fields once, for both directions.
+
+void fields(RunStarted& event, auto&& field) {
+    field("version", event.version);
+    field("device", event.device);
+    field("ranks", event.ranks);
+    field("steps", event.steps);
+    field("tokens_per_step", event.tokensPerStep);
+    field("oversubscribed", event.oversubscribed);
+}
+
+void fields(RankReady& event, auto&& field) {
+    field("rank", event.rank);
+    field("pipeline_rank", event.pipelineRank);
+    field("pid", event.processId);
+    field("threads", event.threads);
+    field("planned_bytes", event.plannedBytes);
+    field("arena_bytes", event.arenaBytes);
+}
+
+void fields(StepFinished& event, auto&& field) {
+    field("step", event.step);
+    field("loss", event.loss);
+    field("grad_norm", event.gradientNorm);
+    field("lr", event.learningRate);
+    field("seconds", event.seconds);
+    field("elapsed_seconds", event.elapsedSeconds);
+}
+
+void fields(MemorySampled& event, auto&& field) {
+    field("rank", event.rank);
+    field("elapsed_seconds", event.elapsedSeconds);
+    field("rss_bytes", event.residentBytes);
+    field("peak_rss_bytes", event.peakResidentBytes);
+}
+
+void fields(TimelineMeasured& event, auto&& field) {
+    field("step", event.step);
+    field("timeline", event.timeline);
+}
+
+void fields(Message& event, auto&& field) {
+    field("severity", event.severity);
+    field("text", event.text);
+}
+
+void fields(RunEnded& event, auto&& field) {
+    field("status", event.status);
+    field("reason", event.reason);
+}
+
+template <class Value>
+OrderedJson encode(const Value& value) {
+    if constexpr (std::is_enum_v<Value>) {
+        return nameOf(value);
+    } else if constexpr (std::is_same_v<Value, RankTimeline>) {
+        return toJson(value);
+    } else {
+        return value;
+    }
+}
+
+template <class Value>
+Value decode(const Json& json) {
+    if constexpr (std::is_enum_v<Value>) {
+        return valueNamed<Value>(json.get<std::string>()).value();
+    } else if constexpr (std::is_same_v<Value, RankTimeline>) {
+        return timelineFromJson(json);
+    } else if constexpr (std::is_same_v<Value, double>) {
+        // JSON has no NaN or infinity, and writes null for them.
+        return json.is_null() ? std::numeric_limits<double>::quiet_NaN() : json.get<double>();
+    } else {
+        return json.get<Value>();
+    }
+}
+
+void addFields(OrderedJson& json, auto event) {
+    fields(event, [&json](const char* key, const auto& value) { json[key] = encode(value); });
+}
+
+template <std::size_t Index = 0>
+std::optional<RunEvent> decodeEvent(const Json& json) {
+    if constexpr (Index == kEventNames.size()) {
+        return std::nullopt;
+    } else {
+        if (json.at("event").get<std::string>() != kEventNames[Index]) {
+            return decodeEvent<Index + 1>(json);
+        }
+        std::variant_alternative_t<Index, RunEvent> event;
+        fields(event, [&json]<class Value>(const char* key, Value& value) {
+            value = decode<Value>(json.at(key));
+        });
+        return event;
+    }
+}
+
+} // namespace
+
+std::string toJsonLine(const RunEvent& event) {
+    OrderedJson json{{"event", kEventNames[event.index()]}};
+    std::visit([&json](const auto& alternative) { addFields(json, alternative); }, event);
+    return toText(json) + "\n";
+}
+
+std::string toMetricsLine(const StepFinished& step) {
+    OrderedJson json;
+    addFields(json, step);
+    return toText(json) + "\n";
+}
+
+std::optional<RunEvent> parseRunEvent(std::string_view line) {
+    try {
+        return decodeEvent(Json::parse(line));
+    } catch (const std::exception&) {
+        return std::nullopt;
+    }
+}
+
+} // namespace weft

@@ -1,0 +1,20 @@
+#include "core/trace/run_folder.h"
+
+#include "core/base/files.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+namespace weft {
+
+bool RunFolder::holdsRun() const {
+    std::error_code absent;
+    return exists(events(), absent);
+}
+
+bool RunFolder::isSupervised() const {
+    const FileHandle file(::open(output().c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    return file && ::flock(file.descriptor(), LOCK_SH | LOCK_NB) != 0;
+}
+
+} // namespace weft

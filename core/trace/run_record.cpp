@@ -1,0 +1,98 @@
+#include "core/trace/run_record.h"
+
+#include "core/base/json.h"
+
+#include <algorithm>
+
+namespace weft {
+namespace {
+
+constexpr int kMaxRanks = 1 << 20;
+
+/// Null for a rank that the run does not have, as a damaged log may name.
+RankRecord* recordOf(RunRecord& run, int rank) {
+    return rank >= 0 && rank < std::ssize(run.ranks) ? &run.ranks[rank] : nullptr;
+}
+
+void take(RunRecord& run, const RunStarted& event) {
+    run.started = event;
+    run.ranks.resize(std::clamp(event.ranks, 0, kMaxRanks));
+}
+
+void take(RunRecord& run, const RankReady& event) {
+    if (RankRecord* rank = recordOf(run, event.rank)) {
+        rank->ready = event;
+    }
+}
+
+void take(RunRecord& run, const StepFinished& event) {
+    run.steps.push_back(event);
+}
+
+void take(RunRecord& run, const MemorySampled& event) {
+    if (RankRecord* rank = recordOf(run, event.rank)) {
+        rank->memory.push_back(event);
+        rank->peakResidentBytes = std::max(rank->peakResidentBytes, event.peakResidentBytes);
+    }
+}
+
+void take(RunRecord& run, TimelineMeasured&& event) {
+    if (RankRecord* rank = recordOf(run, event.timeline.rank)) {
+        rank->timeline = std::make_shared<const TimelineMeasured>(std::move(event));
+    }
+}
+
+void take(RunRecord& run, const Message& event) {
+    run.messages.push_back(event);
+}
+
+void take(RunRecord& run, const RunEnded& event) {
+    run.status = event.status;
+    run.reason = event.reason;
+}
+
+} // namespace
+
+void RunRecord::apply(RunEvent event) {
+    std::visit([this](auto&& each) { take(*this, std::forward<decltype(each)>(each)); },
+               std::move(event));
+}
+
+double RunRecord::medianStepSeconds() const {
+    std::vector<double> seconds;
+    for (std::size_t index = steps.size() > 1 ? 1 : 0; index < steps.size(); ++index) {
+        seconds.push_back(steps[index].seconds);
+    }
+    if (seconds.empty()) {
+        return 0;
+    }
+    const auto middle = seconds.begin() + std::ssize(seconds) / 2;
+    std::nth_element(seconds.begin(), middle, seconds.end());
+    return *middle;
+}
+
+std::string toSummaryJson(const RunRecord& record) {
+    const RunStarted started = record.started.value_or(RunStarted{});
+    OrderedJson ranks = OrderedJson::array();
+    for (const RankRecord& rank : record.ranks) {
+        const RankReady ready = rank.ready.value_or(RankReady{});
+        ranks.push_back({{"rank", ranks.size()},
+                         {"planned_bytes", ready.plannedBytes},
+                         {"arena_bytes", ready.arenaBytes},
+                         {"peak_rss_bytes", rank.peakResidentBytes}});
+    }
+    const OrderedJson summary{
+        {"version", kRunFormatVersion},
+        {"status", nameOf(record.status)},
+        {"reason", record.reason},
+        {"device", started.device},
+        {"oversubscribed", started.oversubscribed},
+        {"steps", record.steps.size()},
+        {"loss", record.steps.empty() ? OrderedJson() : OrderedJson(record.steps.back().loss)},
+        {"median_step_seconds", record.medianStepSeconds()},
+        {"ranks", ranks},
+    };
+    return toText(summary, 2) + "\n";
+}
+
+} // namespace weft
