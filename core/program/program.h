@@ -49,6 +49,10 @@ struct RankProgram {
     MemoryBytes plannedBytes;
 
     std::int64_t arenaBytes() const { return totalOf(plannedBytes); }
+    /// Where an operand lies in the arena.
+    std::int64_t offsetOf(const Bindings& bindings, const Operand& operand) const {
+        return buffers[bindings[operand.region]].offsetBytes + operand.offsetBytes;
+    }
 };
 
 /// What a plan compiles to. The simulator prices it and the runtime executes it.
@@ -59,6 +63,12 @@ struct Program {
     ScheduleTable schedule;
     std::vector<Routine> routines;
     std::vector<RankProgram> ranks; ///< By pipeline rank.
+
+    /// How many ranks each add the same loss to StepTotals.
+    int lossCopies() const {
+        const Graph& head = model.graphs[BlockKind::Head];
+        return replicaCount(head.type(head.find(Role::Loss)).layout, mesh.sizes());
+    }
 
     const RankProgram& ofRank(int rank) const {
         return ranks[mesh.coordinate(rank, Axis::Pipeline)];

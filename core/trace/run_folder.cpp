@@ -3,9 +3,14 @@
 #include "core/base/files.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/file.h>
 
 namespace weft {
+
+std::filesystem::path RunFolder::snapshot(int rank, std::int64_t step) const {
+    return path / fmt::format("step-{}-rank-{}.safetensors", step, rank);
+}
 
 bool RunFolder::holdsRun() const {
     std::error_code absent;

@@ -18,6 +18,8 @@ struct RunFolder {
     std::filesystem::path manual() const { return path / "manual.txt"; }
     /// Its presence asks the run to stop.
     std::filesystem::path stopRequest() const { return path / "stop"; }
+    /// A rank's gradients, and its weights after the update, where `weft verify` asks for them.
+    std::filesystem::path snapshot(int rank, std::int64_t step) const;
 
     bool holdsRun() const;
     bool isSupervised() const;

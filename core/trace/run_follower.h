@@ -16,6 +16,7 @@ public:
 
     /// Whether the last poll reached the end of the file.
     bool isCaughtUp() const { return m_caughtUp; }
+    bool isMidLine() const { return !m_unfinishedLine.empty(); }
 
 private:
     std::vector<RunEvent> readEvents();

@@ -1,0 +1,99 @@
+#include "runtime/launch/launch.h"
+
+#include "core/base/files.h"
+#include "core/plan/plan_file.h"
+#include "runtime/clock.h"
+#include "runtime/launch/manual.h"
+#include "runtime/launch/process.h"
+#include "runtime/launch/programs.h"
+
+#include <fmt/chrono.h>
+
+#include <algorithm>
+#include <cctype>
+#include <thread>
+
+namespace weft {
+namespace {
+
+constexpr double kSecondsToStartSupervisor = 30;
+constexpr std::size_t kLongestStem = 40;
+
+/// A plan's name is free text, and a folder's should be easy to type.
+std::string plainStem(std::string_view stem) {
+    std::string plain;
+    for (const char letter : stem.substr(0, kLongestStem)) {
+        if (std::isalnum(static_cast<unsigned char>(letter)) != 0) {
+            plain += static_cast<char>(std::tolower(letter));
+        } else if (!plain.empty() && plain.back() != '-') {
+            plain += '-';
+        }
+    }
+    return plain.empty() ? "run-" : (plain.back() == '-' ? plain : plain + "-");
+}
+
+/// Nothing in it then depends on where the run is started from, or on how many cores are seen.
+Plan planAsItRuns(const Job& job, const RunFolder& folder) {
+    Plan plan = job.plan;
+    if (plan.model.from) {
+        plan.model.from = plan.locate(*plan.model.from);
+    }
+    plan.data.path = plan.data.path ? plan.locate(*plan.data.path) : folder.manual().filename();
+    plan.cluster.threadsPerRank = job.cluster.threadsPerRank;
+    return plan;
+}
+
+} // namespace
+
+RunFolder freshRunFolder(const std::filesystem::path& parent, std::string_view stem) {
+    const std::string name =
+        fmt::format("{}{:%Y%m%d-%H%M%S}", plainStem(stem), fmt::localtime(std::time(nullptr)));
+    std::filesystem::path path = parent / name;
+    std::error_code reportedOnCreation;
+    for (int serial = 2; exists(path, reportedOnCreation); ++serial) {
+        path = parent / fmt::format("{}-{}", name, serial);
+    }
+    return {path};
+}
+
+void createRunFolder(const Job& job, const RunFolder& folder) {
+    try {
+        for (const auto& file : {folder.events(), folder.metrics(), folder.summary(), folder.plan(),
+                                 folder.output(), folder.manual(), folder.stopRequest()}) {
+            if (exists(file)) {
+                throw InputError(fmt::format("{} already holds {}, and a run never overwrites",
+                                             folder.path.string(), file.filename().string()),
+                                 "Choose a new or empty folder.");
+            }
+        }
+        create_directories(folder.path);
+        if (!job.plan.data.path) {
+            writeAtomically(folder.manual(), manualText());
+        }
+        writeAtomically(folder.plan(), toJson(planAsItRuns(job, folder)));
+    } catch (const std::system_error& error) {
+        throw InputError(
+            fmt::format("cannot write to {}: {}", folder.path.string(), error.code().message()),
+            "Choose a folder that you may write to.");
+    }
+}
+
+void startDetached(const RunFolder& folder) {
+    spawnDetached({.program = findOwnProgram("weft"),
+                   .arguments = {"supervise", absolute(folder.path)},
+                   .output = folder.output()});
+    const double deadline = nowSeconds() + kSecondsToStartSupervisor;
+    while (!folder.holdsRun()) {
+        // The supervisor prints nothing before the log begins, unless it gives up.
+        if (nowSeconds() > deadline || (file_size(folder.output()) > 0 && !folder.holdsRun())) {
+            throw std::runtime_error("the run did not start. See " + folder.output().string());
+        }
+        std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+}
+
+void requestStop(const RunFolder& folder) {
+    const AppendFile request(folder.stopRequest());
+}
+
+} // namespace weft

@@ -1,0 +1,58 @@
+#include "runtime/launch/mpirun.h"
+
+#include "runtime/launch/programs.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <fstream>
+
+namespace weft {
+
+Command mpirunCommand(const RunFolder& folder, int ranks, bool takeSnapshots) {
+    Command command{
+        .program = findMpirun(),
+        // Left to itself, mpirun pins each rank to one core, where its threads would queue.
+        .arguments = {"--host", fmt::format("localhost:{}", ranks), "--oversubscribe", "--bind-to",
+                      "none", "-n", std::to_string(ranks)},
+        .environment =
+            {
+                // Shared memory only: ranks open no port.
+                "OMPI_MCA_pml=ob1",
+                "OMPI_MCA_btl=self,vader",
+                "OMPI_MCA_oob_tcp_if_include=lo",
+                // A rank that spins on a shared core makes one collective take a time slice.
+                "OMPI_MCA_mpi_yield_when_idle=1",
+                "OMPI_MCA_odls_base_sigkill_timeout=0",
+                // Weft divides matmuls among its own threads.
+                "OPENBLAS_NUM_THREADS=1",
+            },
+        .output = folder.output(),
+    };
+    if (::geteuid() == 0) {
+        command.arguments.emplace_back("--allow-run-as-root");
+    }
+    command.arguments.push_back(findOwnProgram("weft-rank"));
+    command.arguments.push_back(absolute(folder.path));
+    if (takeSnapshots) {
+        command.arguments.emplace_back("--snapshots");
+    }
+    return command;
+}
+
+std::string explainFailure(const RunFolder& folder, int exitStatus) {
+    std::ifstream output(folder.output());
+    std::string cause = fmt::format("mpirun ended with status {}.", exitStatus);
+    for (std::string line; std::getline(output, line);) {
+        const bool isCause = line.starts_with("weft-rank ") ||
+                             line.find("internal error") != std::string::npos ||
+                             line.find("exited on signal") != std::string::npos;
+        if (isCause) {
+            cause = line.ends_with('.') ? line : line + ".";
+            break;
+        }
+    }
+    return fmt::format("{} See {}.", cause, folder.output().string());
+}
+
+} // namespace weft

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/trace/run_folder.h"
+#include "runtime/launch/process.h"
+
+namespace weft {
+
+/// Starts `ranks` ranks of the run on this machine, however few cores it has.
+Command mpirunCommand(const RunFolder& folder, int ranks, bool takeSnapshots);
+
+/// The cause of a failure, from what mpirun and the ranks printed.
+std::string explainFailure(const RunFolder& folder, int exitStatus);
+
+} // namespace weft

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace weft {
+
+/// No shell reads any of this.
+struct Command {
+    std::filesystem::path program;
+    std::vector<std::string> arguments;
+    std::vector<std::string> environment; ///< NAME=value, over the caller's own.
+    std::filesystem::path output;         ///< Standard output and error are added to this file.
+};
+
+/// A child in a session of its own, out of reach of the terminal's Ctrl-C, with everything that
+/// it starts. None of them outlives this object, and the child is told if its parent is killed.
+class ProcessTree {
+public:
+    explicit ProcessTree(const Command& command);
+    ProcessTree(const ProcessTree&) = delete;
+    ProcessTree& operator=(const ProcessTree&) = delete;
+    ~ProcessTree();
+
+    /// As a shell reports it, 128 and the signal for a child that was killed. Empty while it runs.
+    std::optional<int> exitStatus();
+    /// Asks the child to end.
+    void terminate();
+
+private:
+    pid_t m_child;
+    std::optional<int> m_exitStatus;
+};
+
+/// Starts a program that is no child of the caller and outlives it.
+void spawnDetached(const Command& command);
+
+} // namespace weft

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/trace/run_folder.h"
+#include "core/trace/run_record.h"
+
+#include <functional>
+
+namespace weft {
+
+struct Supervision {
+    /// Called with each event as it reaches the log.
+    std::function<void(const RunEvent&)> onEvent = [](const RunEvent&) {};
+    /// How often the user has asked to stop: once ends the step first, twice does not.
+    std::function<int()> interruptions = [] { return 0; };
+    bool takeSnapshots = false;
+};
+
+/// Runs a created folder to its end. Opens and closes the event log around the ranks' own events,
+/// writes the summary however they end, and leaves no process behind. Throws InputError.
+RunRecord supervise(const RunFolder& folder, const Supervision& supervision);
+
+} // namespace weft

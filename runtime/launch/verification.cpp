@@ -1,0 +1,180 @@
+#include "runtime/launch/verification.h"
+
+#include "core/model/safetensors.h"
+#include "core/program/compile.h"
+#include "runtime/launch/launch.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+namespace weft {
+namespace {
+
+// Two layouts add the same fp32 numbers in different orders, and so differ by rounding alone at
+// the first step. Later steps start from weights that differ by more: Adam divides by the size
+// of each gradient, and so magnifies the rounding of the small ones.
+constexpr double kLossTolerance = 1e-5;
+constexpr double kFirstGradientTolerance = 1e-4;
+constexpr double kLaterGradientTolerance = 1e-3;
+
+Job onOneRank(const Job& job, const Host& host) {
+    Plan plan = job.plan;
+    plan.mesh = {};
+    plan.cluster = {};
+    plan.pipeline = {};
+    plan.sharding = {};
+    Diagnostics diagnostics;
+    const std::optional<Job> single = resolve(plan, host, diagnostics);
+    const std::optional<Program> program = single ? compile(*single, diagnostics) : std::nullopt;
+    if (program) {
+        preflight(*single, *program, host, diagnostics);
+    }
+    for (const Diagnostic& diagnostic : diagnostics.all()) {
+        if (diagnostic.severity == Severity::Error) {
+            throw InputError("on one rank, " + diagnostic.message, diagnostic.remedy);
+        }
+    }
+    return *single;
+}
+
+RunRecord runToEnd(const Job& job, const RunFolder& folder, const Supervision& supervision) {
+    createRunFolder(job, folder);
+    RunRecord record = supervise(folder, supervision);
+    if (record.status != RunStatus::Finished) {
+        throw std::runtime_error(record.reason);
+    }
+    return record;
+}
+
+std::vector<float> valuesOf(const StoredTensor& tensor) {
+    std::vector<float> values(tensor.shape[0] * tensor.shape[1]);
+    tensor.read(0, values);
+    return values;
+}
+
+double relative(double difference, double size) {
+    return difference == 0 ? 0 : difference / size;
+}
+
+/// The distance of a shard from its part of `whole`, over the norm of `whole`. Padding must be 0.
+double shardError(std::vector<float> shard, const std::vector<float>& whole,
+                  const Parameter& parameter, const Mesh& mesh, int rank) {
+    const std::int64_t localColumns = localShape(parameter.type, mesh.sizes()).columns;
+    for (const ShardBlock& block : shardMap(parameter, mesh.sizes(), mesh.coordinates(rank))) {
+        for (std::int64_t row = 0; row < block.extent.rows; ++row) {
+            float* ours =
+                &shard[(block.localOrigin.rows + row) * localColumns + block.localOrigin.columns];
+            const float* theirs =
+                &whole[(block.globalOrigin.rows + row) * parameter.type.shape.columns +
+                       block.globalOrigin.columns];
+            std::transform(ours, ours + block.extent.columns, theirs, ours, std::minus{});
+        }
+    }
+    const auto norm = [](const std::vector<float>& values) {
+        double sum = 0;
+        for (const double value : values) {
+            sum += value * value;
+        }
+        return std::sqrt(sum);
+    };
+    return relative(norm(shard), norm(whole));
+}
+
+/// Calls `visit(rank, name, parameter, snapshot)` for each parameter on each rank that holds it.
+void forEachShard(const Program& program, const RunFolder& folder, std::int64_t step, auto visit) {
+    for (int rank = 0; rank < program.mesh.rankCount(); ++rank) {
+        const StoredTensors snapshot = openSafetensors(folder.snapshot(rank, step));
+        for (const ParameterState& state : program.ofRank(rank).parameters) {
+            for (const Parameter& parameter : program.model.graphOf(state.block).parameters) {
+                visit(rank, program.model.blocks[state.block].prefix + parameter.name, parameter,
+                      snapshot);
+            }
+        }
+    }
+}
+
+Difference compareGradients(const Program& program, const RunFolder& planned,
+                            const RunFolder& single, std::int64_t step) {
+    Difference difference{fmt::format("gradients of step {}", step),
+                          step == 1 ? kFirstGradientTolerance : kLaterGradientTolerance};
+    const StoredTensors expected = openSafetensors(single.snapshot(0, step));
+    std::set<std::string> seen;
+    forEachShard(program, planned, step,
+                 [&](int rank, const std::string& name, const Parameter& parameter,
+                     const StoredTensors& snapshot) {
+                     const std::string key = name + ".grad";
+                     difference.include(shardError(valuesOf(snapshot.at(key)),
+                                                   valuesOf(expected.at(key)), parameter,
+                                                   program.mesh, rank),
+                                        fmt::format("{} on rank {}", name, rank));
+                     seen.insert(key);
+                 });
+    for (const auto& [key, tensor] : expected) {
+        if (key.ends_with(".grad") && !seen.contains(key)) {
+            difference.include(1, key + ", which no rank has");
+        }
+    }
+    return difference;
+}
+
+Difference compareCopies(const Program& program, const RunFolder& planned, std::int64_t step) {
+    Difference difference{"copies of each weight"};
+    // By name and by where the shard starts.
+    std::map<std::tuple<std::string, std::int64_t, std::int64_t>, StoredTensor> firstCopies;
+    forEachShard(program, planned, step,
+                 [&](int rank, const std::string& name, const Parameter& parameter,
+                     const StoredTensors& snapshot) {
+                     const Shape origin =
+                         shardOrigin(parameter.type.layout, {1, 1}, program.mesh.sizes(),
+                                     program.mesh.coordinates(rank));
+                     const auto [first, isNew] = firstCopies.try_emplace(
+                         {name, origin.rows, origin.columns}, snapshot.at(name));
+                     if (!isNew) {
+                         const bool same = valuesOf(snapshot.at(name)) == valuesOf(first->second);
+                         difference.include(same ? 0 : 1, fmt::format("{} on rank {}", name, rank));
+                     }
+                 });
+    return difference;
+}
+
+} // namespace
+
+void Difference::include(double error, const std::string& at) {
+    if (comparisons++ == 0 || error > worst || std::isnan(error)) {
+        worst = error;
+        where = at;
+    }
+}
+
+std::vector<Difference> verifyAgainstOneRank(const Job& job, const Program& program,
+                                             const Host& host, const std::filesystem::path& scratch,
+                                             Supervision supervision) {
+    supervision.takeSnapshots = true;
+    const Job singleJob = onOneRank(job, host);
+    const RunFolder planned{scratch / "plan"};
+    const RunFolder single{scratch / "one-rank"};
+    const RunRecord ours = runToEnd(job, planned, supervision);
+    const RunRecord theirs = runToEnd(singleJob, single, supervision);
+
+    Difference losses{"losses", kLossTolerance};
+    Difference norms{"gradient norms", kFirstGradientTolerance};
+    for (std::size_t index = 0; index < ours.steps.size(); ++index) {
+        const StepFinished& a = ours.steps[index];
+        const StepFinished& b = theirs.steps[index];
+        const std::string where = fmt::format("step {}", a.step);
+        losses.include(relative(std::abs(a.loss - b.loss), b.loss), where);
+        norms.include(relative(std::abs(a.gradientNorm - b.gradientNorm), b.gradientNorm), where);
+    }
+    std::vector differences{losses, norms, compareGradients(program, planned, single, 1)};
+    const std::int64_t lastStep = job.plan.training.steps;
+    if (lastStep > 1) {
+        differences.push_back(compareGradients(program, planned, single, lastStep));
+    }
+    differences.push_back(compareCopies(program, planned, lastStep));
+    return differences;
+}
+
+} // namespace weft

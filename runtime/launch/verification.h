@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/program/program.h"
+#include "runtime/launch/supervisor.h"
+
+namespace weft {
+
+/// The worst of several comparisons of one kind.
+struct Difference {
+    std::string what;
+    double tolerance = 0;
+    double worst = 0; ///< Relative.
+    std::string where;
+    std::int64_t comparisons = 0;
+
+    bool holds() const { return worst <= tolerance; }
+    /// Keeps the larger error, or one that is no number.
+    void include(double error, const std::string& at);
+};
+
+/// Trains the job for its steps, then the same job on one rank, in folders under `scratch`. Holds
+/// each step's loss and gradient norm against the other's; every rank's shard of every gradient,
+/// at the first step and the last; and all copies of a weight against each other, bit for bit.
+/// Throws InputError if either cannot start, and std::runtime_error if either does not finish.
+std::vector<Difference> verifyAgainstOneRank(const Job& job, const Program& program,
+                                             const Host& host, const std::filesystem::path& scratch,
+                                             Supervision supervision);
+
+} // namespace weft

@@ -1,0 +1,122 @@
+#include "runtime/mpi/mpi_transport.h"
+
+#include "core/base/check.h"
+#include "runtime/mpi/communicator.h"
+
+#include <algorithm>
+
+namespace weft::mpi {
+namespace {
+
+/// MPI counts in ints, and takes a temporary as large as each reduction; pieces bound both.
+constexpr std::int64_t kReductionPieceBytes = 2 << 20;
+constexpr std::int64_t kTransferPieceBytes = 1 << 30;
+constexpr int kOnlyTag = 0;
+
+enum class Verb : std::uint8_t { AllReduce, AllGather, Send, Receive };
+
+struct Operation {
+    Verb verb = Verb::Send;
+    MPI_Comm communicator = MPI_COMM_NULL;
+    int peer = 0;
+    DataType element = DataType::Float32;
+    std::span<std::byte> remaining;
+    std::byte* gathered = nullptr;
+    MPI_Request request = MPI_REQUEST_NULL;
+};
+
+std::span<std::byte> bytesIn(const TensorView& view) {
+    WEFT_CHECK(view.rows == 1 || view.rowStride == view.columns);
+    return {view.data, static_cast<std::size_t>(view.rows * view.columns * bytesOf(view.type))};
+}
+
+MPI_Datatype summedType(DataType element) {
+    WEFT_CHECK(element == DataType::Float32 || element == DataType::Float64);
+    return element == DataType::Float32 ? MPI_FLOAT : MPI_DOUBLE;
+}
+
+void startNextPiece(Operation& operation) {
+    const std::int64_t limit =
+        operation.verb == Verb::AllReduce ? kReductionPieceBytes : kTransferPieceBytes;
+    const int bytes =
+        static_cast<int>(std::min<std::int64_t>(std::ssize(operation.remaining), limit));
+    std::byte* data = operation.remaining.data();
+    operation.remaining = operation.remaining.subspan(bytes);
+    switch (operation.verb) {
+    case Verb::AllReduce:
+        MPI_Iallreduce(MPI_IN_PLACE, data, bytes / static_cast<int>(bytesOf(operation.element)),
+                       summedType(operation.element), MPI_SUM, operation.communicator,
+                       &operation.request);
+        break;
+    case Verb::AllGather:
+        WEFT_CHECK(operation.remaining.empty());
+        MPI_Iallgather(data, bytes, MPI_BYTE, operation.gathered, bytes, MPI_BYTE,
+                       operation.communicator, &operation.request);
+        break;
+    case Verb::Send:
+        MPI_Issend(data, bytes, MPI_BYTE, operation.peer, kOnlyTag, operation.communicator,
+                   &operation.request);
+        break;
+    case Verb::Receive:
+        MPI_Irecv(data, bytes, MPI_BYTE, operation.peer, kOnlyTag, operation.communicator,
+                  &operation.request);
+        break;
+    }
+}
+
+class MpiTransport final : public Transport {
+public:
+    MpiTransport(const Mesh& mesh, int rank) {
+        for (const Group group : allValues<Group>()) {
+            const std::vector<int> members = groupMembers(mesh, group, rank);
+            m_groups[group].emplace(std::string(nameOf(group)),
+                                    members.empty() ? MPI_UNDEFINED : members.front());
+        }
+    }
+
+    void startCollective(Stream stream, Conversion kind, Group group, const TensorView& input,
+                         const TensorView& output) override {
+        start(stream, {.verb = kind == Conversion::AllReduce ? Verb::AllReduce : Verb::AllGather,
+                       .communicator = m_groups[group]->get(),
+                       .element = input.type,
+                       .remaining = bytesIn(input),
+                       .gathered = bytesIn(output).data()});
+    }
+
+    void startSend(Stream stream, int toRank, const TensorView& buffer) override {
+        start(stream, {Verb::Send, m_transfers.get(), toRank, buffer.type, bytesIn(buffer)});
+    }
+
+    void startReceive(Stream stream, int fromRank, const TensorView& buffer) override {
+        start(stream, {Verb::Receive, m_transfers.get(), fromRank, buffer.type, bytesIn(buffer)});
+    }
+
+    bool poll(Stream stream) override {
+        Operation& operation = m_operations[stream];
+        int hasEnded = 0;
+        MPI_Test(&operation.request, &hasEnded, MPI_STATUS_IGNORE);
+        if (hasEnded != 0 && !operation.remaining.empty()) {
+            startNextPiece(operation);
+            return false;
+        }
+        return hasEnded != 0;
+    }
+
+private:
+    void start(Stream stream, const Operation& operation) {
+        m_operations[stream] = operation;
+        startNextPiece(m_operations[stream]);
+    }
+
+    Communicator m_transfers{"transfers"};
+    EnumArray<Group, std::optional<Communicator>> m_groups;
+    EnumArray<Stream, Operation> m_operations;
+};
+
+} // namespace
+
+std::unique_ptr<Transport> makeTransport(const Mesh& mesh, int rank) {
+    return std::make_unique<MpiTransport>(mesh, rank);
+}
+
+} // namespace weft::mpi

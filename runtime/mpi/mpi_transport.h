@@ -1,0 +1,12 @@
+#pragma once
+
+#include "runtime/transport.h"
+
+#include <memory>
+
+namespace weft::mpi {
+
+/// Through host memory. Collective over the world: every group is connected before it returns.
+std::unique_ptr<Transport> makeTransport(const Mesh& mesh, int rank);
+
+} // namespace weft::mpi

@@ -1,0 +1,79 @@
+#include "runtime/rank/rank_state.h"
+
+#include "core/model/initial_weights.h"
+#include "core/model/rotary_table.h"
+#include "core/program/parameter_packing.h"
+
+#include <deque>
+
+namespace weft {
+namespace {
+
+/// One parameter as a rank holds it.
+struct HeldParameter {
+    const Block& owner;
+    const Parameter& parameter;
+    Shape shape;
+    EnumArray<Region, std::int64_t> offsetBytes;
+};
+
+std::vector<HeldParameter> heldParameters(const Program& program, int rank) {
+    const RankProgram& ours = program.ofRank(rank);
+    std::vector<HeldParameter> held;
+    for (const ParameterState& state : ours.parameters) {
+        const Graph& graph = program.model.graphOf(state.block);
+        const ParameterPacking packing(graph);
+        for (int index = 0; index < std::ssize(graph.parameters); ++index) {
+            held.push_back({program.model.blocks[state.block], graph.parameters[index],
+                            packing.operand(index, Region::Weights).shape});
+            for (const Region region : {Region::Weights, Region::Gradients, Region::FirstMoments,
+                                        Region::SecondMoments}) {
+                held.back().offsetBytes[region] =
+                    ours.offsetOf(state.buffers, packing.operand(index, region));
+            }
+        }
+    }
+    return held;
+}
+
+} // namespace
+
+void initialiseState(const Job& job, const Program& program, int rank, Device& device) {
+    const InitialWeights weights(job, program.model);
+    std::vector<float> values;
+    const auto upload = [&](std::int64_t offsetBytes) {
+        device.upload(offsetBytes, std::as_bytes(std::span(values)));
+    };
+    for (const HeldParameter& held : heldParameters(program, rank)) {
+        values.assign(held.shape.elements(), 0);
+        upload(held.offsetBytes[Region::FirstMoments]);
+        upload(held.offsetBytes[Region::SecondMoments]);
+        weights.fill(held.owner, held.parameter, program.mesh.coordinates(rank), values);
+        upload(held.offsetBytes[Region::Weights]);
+    }
+    if (const RankProgram& ours = program.ofRank(rank);
+        ours.common[Region::RotaryTable] != kNoBuffer) {
+        values.resize(job.plan.training.sequenceLength * job.model.headDim);
+        fillRotaryTable(job.model, values);
+        upload(ours.offsetOf(ours.common, {Region::RotaryTable}));
+    }
+}
+
+void writeSnapshot(const Program& program, int rank, const Device& device,
+                   const std::filesystem::path& file) {
+    std::deque<std::vector<float>> copies;
+    std::vector<TensorToStore> tensors;
+    for (const HeldParameter& held : heldParameters(program, rank)) {
+        for (const Region region : {Region::Weights, Region::Gradients}) {
+            const std::span values(copies.emplace_back(held.shape.elements()));
+            device.download(held.offsetBytes[region], std::as_writable_bytes(values));
+            const std::string suffix = region == Region::Gradients ? ".grad" : "";
+            tensors.push_back({held.owner.prefix + held.parameter.name + suffix,
+                               {held.shape.rows, held.shape.columns},
+                               values});
+        }
+    }
+    writeSafetensors(file, tensors);
+}
+
+} // namespace weft

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "runtime/device.h"
+
+// The persistent part of a rank's arena, as the host writes and reads it between steps.
+
+namespace weft {
+
+/// Starting weights, zero moments and the rotary table.
+void initialiseState(const Job& job, const Program& program, int rank, Device& device);
+
+/// Stores the rank's shard of each parameter under its name, and of its gradient under its name
+/// and ".grad".
+void writeSnapshot(const Program& program, int rank, const Device& device,
+                   const std::filesystem::path& file);
+
+} // namespace weft

@@ -1,0 +1,137 @@
+#include "runtime/rank/trainer.h"
+
+#include "runtime/clock.h"
+#include "runtime/cpu/cpu_device.h"
+#include "runtime/cpu/kernels/kernels.h"
+#include "runtime/mpi/mpi_transport.h"
+#include "runtime/rank/rank_state.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cmath>
+
+namespace weft {
+namespace {
+
+// Timelines thin out as the run grows, so the log grows with the logarithm of its length.
+constexpr std::int64_t kOpeningTimelines = 2;
+constexpr double kLeastTimelineGapSeconds = 1;
+constexpr double kTimelineGapShareOfRun = 0.05;
+
+std::optional<std::uint64_t> shuffleSeed(const Plan& plan) {
+    return plan.data.shuffle ? std::optional<std::uint64_t>(plan.training.seed) : std::nullopt;
+}
+
+StepInput makeStepInput(const Job& job) {
+    const TrainingPlan& training = job.plan.training;
+    return {
+        .values = {.learningRate = job.plan.optimizer.learningRate,
+                   .tokenWeight = 1 / static_cast<double>(job.tokensPerStep())},
+        .samples = std::vector<std::int32_t>(job.microbatches * training.microBatch *
+                                             (training.sequenceLength + 1)),
+        .microbatches = job.microbatches,
+    };
+}
+
+Message divergence(const StepFinished& step) {
+    return {
+        Severity::Error,
+        fmt::format("at step {} the loss is {} and the gradient norm is {}. Lower optimizer.lr, "
+                    "or check the starting weights.",
+                    step.step, step.loss, step.gradientNorm)};
+}
+
+} // namespace
+
+Trainer::Trainer(const mpi::Session& session, const RunFolder& folder, const Job& job,
+                 const Program& program)
+    : m_rank(session.rank()),
+      m_folder(folder),
+      m_stopRequest(folder.stopRequest()),
+      m_job(job),
+      m_program(program),
+      m_originSeconds(agree({nowSeconds()}).stepStartSeconds),
+      m_corpus(job.plan.locate(job.plan.data.path.value()), job.plan.training.sequenceLength,
+               shuffleSeed(job.plan)),
+      m_input(makeStepInput(job)),
+      m_transport(mpi::makeTransport(job.mesh, m_rank)),
+      m_device(cpu::makeDevice(program, m_rank, job.cluster.threadsPerRank, *m_transport)),
+      m_executor(program, m_rank, *m_device),
+      m_telemetry(session, folder, program, m_device->times().size(), m_originSeconds) {}
+
+void Trainer::train(bool takeSnapshots) {
+    m_telemetry.post(RankReady{m_rank, m_job.mesh.coordinate(m_rank, Axis::Pipeline), ::getpid(),
+                               m_job.cluster.threadsPerRank, m_program.ofRank(m_rank).arenaBytes(),
+                               m_device->arenaBytes()});
+    if (m_rank == 0) {
+        m_telemetry.post(Message{Severity::Note, "CPU kernels: " + cpu::Kernels::describe()});
+    }
+    initialiseState(m_job, m_program, m_rank, *m_device);
+    const auto isStopRequested = [this] {
+        return m_rank == 0 && ::access(m_stopRequest.c_str(), F_OK) == 0;
+    };
+    bool isOver = agree({.stop = isStopRequested()}).stop;
+    for (std::int64_t step = 1; !isOver; ++step) {
+        const double startSeconds = nowSeconds();
+        m_input.values.step = step;
+        loadSamples(step);
+        const StepTotals totals = m_executor.train(m_input);
+        const Agreement agreed = agree({startSeconds, isStopRequested(), isTimelineDue(step)});
+        const double endSeconds = nowSeconds();
+
+        const StepFinished finished{step,
+                                    totals.loss / m_program.lossCopies(),
+                                    std::sqrt(totals.squaredGradientNorm),
+                                    m_input.values.learningRate,
+                                    endSeconds - startSeconds,
+                                    endSeconds - m_originSeconds};
+        const bool hasDiverged = !std::isfinite(finished.loss + finished.gradientNorm);
+        isOver = agreed.stop || hasDiverged || step == m_job.plan.training.steps;
+        if (m_rank == 0) {
+            m_telemetry.post(hasDiverged ? RunEvent(divergence(finished)) : finished);
+        }
+        if (agreed.sendTimeline || isOver) {
+            m_telemetry.postTimeline(step, m_device->times(), agreed.stepStartSeconds);
+            m_lastTimelineSeconds = endSeconds;
+        }
+        if (takeSnapshots && (step == 1 || isOver)) {
+            writeSnapshot(m_program, m_rank, *m_device, m_folder.snapshot(m_rank, step));
+        }
+    }
+}
+
+Trainer::Agreement Trainer::agree(const Agreement& ours) {
+    std::array largest{-ours.stepStartSeconds, ours.stop ? 1.0 : 0.0,
+                       ours.sendTimeline ? 1.0 : 0.0};
+    MPI_Request request = MPI_REQUEST_NULL;
+    MPI_Iallreduce(MPI_IN_PLACE, largest.data(), largest.size(), MPI_DOUBLE, MPI_MAX,
+                   m_control.get(), &request);
+    mpi::waitPolitely(request, std::chrono::microseconds(50));
+    return {-largest[0], largest[1] > 0, largest[2] > 0};
+}
+
+/// Microbatch j of the step is the same samples on any mesh with the same dp x micro_batch.
+void Trainer::loadSamples(std::int64_t step) {
+    const TrainingPlan& training = m_job.plan.training;
+    const std::int64_t replicas = m_job.mesh.size(Axis::Data);
+    const std::int64_t replica = m_job.mesh.coordinate(m_rank, Axis::Data);
+    std::span<std::int32_t> unfilled = m_input.samples;
+    for (std::int64_t microbatch = 0; microbatch < m_job.microbatches; ++microbatch) {
+        const std::int64_t first = (step - 1) * training.globalBatch +
+                                   (microbatch * replicas + replica) * training.microBatch;
+        for (std::int64_t sample = first; sample < first + training.microBatch; ++sample) {
+            m_corpus.read(sample, unfilled);
+            unfilled = unfilled.subspan(training.sequenceLength + 1);
+        }
+    }
+}
+
+bool Trainer::isTimelineDue(std::int64_t step) const {
+    const double now = nowSeconds();
+    const double gapSeconds =
+        std::max(kLeastTimelineGapSeconds, kTimelineGapShareOfRun * (now - m_originSeconds));
+    return step <= kOpeningTimelines || now - m_lastTimelineSeconds >= gapSeconds;
+}
+
+} // namespace weft

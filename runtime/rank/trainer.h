@@ -1,0 +1,50 @@
+#pragma once
+
+#include "runtime/data/byte_corpus.h"
+#include "runtime/executor.h"
+#include "runtime/telemetry/telemetry.h"
+#include "runtime/transport.h"
+
+#include <memory>
+
+namespace weft {
+
+/// One rank's training loop. Every rank of the session makes one, and they keep in step.
+class Trainer {
+public:
+    Trainer(const mpi::Session& session, const RunFolder& folder, const Job& job,
+            const Program& program);
+
+    /// Until the plan's last step, a request to stop, or a loss that is no number. With
+    /// `takeSnapshots`, stores the state after the first step and the last.
+    void train(bool takeSnapshots);
+
+private:
+    /// What the ranks must see alike at the end of a step.
+    struct Agreement {
+        double stepStartSeconds = 0; ///< Of the first rank to start.
+        bool stop = false;
+        bool sendTimeline = false;
+    };
+
+    Agreement agree(const Agreement& ours);
+    void loadSamples(std::int64_t step);
+    bool isTimelineDue(std::int64_t step) const;
+
+    int m_rank;
+    RunFolder m_folder;
+    std::filesystem::path m_stopRequest;
+    const Job& m_job;
+    const Program& m_program;
+    mpi::Communicator m_control{"control"};
+    double m_originSeconds;
+    double m_lastTimelineSeconds = 0;
+    ByteCorpus m_corpus;
+    StepInput m_input;
+    std::unique_ptr<Transport> m_transport;
+    std::unique_ptr<Device> m_device;
+    Executor m_executor;
+    Telemetry m_telemetry;
+};
+
+} // namespace weft

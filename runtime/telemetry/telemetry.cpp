@@ -1,0 +1,112 @@
+#include "runtime/telemetry/telemetry.h"
+
+#include "runtime/clock.h"
+#include "runtime/executor.h"
+
+#include <pthread.h>
+
+#include <fstream>
+
+namespace weft {
+namespace {
+
+constexpr std::size_t kMailboxEvents = 4096;
+constexpr auto kDeliveryPause = std::chrono::milliseconds(25);
+
+// Samples thin out as the run grows, so the log grows with the logarithm of its length. The
+// kernel's own high-water mark keeps any peak that falls between two of them.
+constexpr double kLeastSampleGapSeconds = 0.05;
+constexpr double kSampleGapShareOfRun = 0.005;
+
+void readResidentSize(MemorySampled& sample) {
+    std::ifstream status("/proc/self/status");
+    for (std::string word; status >> word;) {
+        std::int64_t kibibytes = 0;
+        if (word == "VmRSS:" && status >> kibibytes) {
+            sample.residentBytes = kibibytes * 1024;
+        } else if (word == "VmHWM:" && status >> kibibytes) {
+            sample.peakResidentBytes = kibibytes * 1024;
+        }
+    }
+}
+
+} // namespace
+
+Telemetry::Telemetry(const mpi::Session& session, const RunFolder& folder, const Program& program,
+                     std::size_t timers, double originSeconds)
+    : m_program(program),
+      m_rank(session.rank()),
+      m_originSeconds(originSeconds),
+      m_funnel(session, folder) {
+    for (Mailbox* mailbox : {&m_incoming, &m_outgoing}) {
+        mailbox->events.reserve(kMailboxEvents);
+        mailbox->timings.times.resize(timers);
+    }
+    m_thread = std::thread([this] {
+        pthread_setname_np(pthread_self(), "weft-telemetry");
+        report();
+    });
+}
+
+Telemetry::~Telemetry() {
+    {
+        const std::lock_guard lock(m_mutex);
+        m_isClosing = true;
+    }
+    m_changed.notify_all();
+    m_thread.join();
+}
+
+void Telemetry::post(RunEvent event) {
+    std::unique_lock lock(m_mutex);
+    m_changed.wait(lock, [this] { return m_incoming.events.size() < kMailboxEvents; });
+    m_incoming.events.push_back(std::move(event));
+}
+
+void Telemetry::postTimeline(std::int64_t step, std::span<const Interval> times,
+                             double stepStartSeconds) {
+    const std::lock_guard lock(m_mutex);
+    m_incoming.timings.step = step;
+    m_incoming.timings.times.assign(times.begin(), times.end());
+    m_incoming.timings.startSeconds = stepStartSeconds;
+}
+
+void Telemetry::report() {
+    for (bool isLastRound = false; !isLastRound;) {
+        {
+            std::unique_lock lock(m_mutex);
+            isLastRound = m_changed.wait_for(lock, kDeliveryPause, [this] { return m_isClosing; });
+            std::swap(m_incoming, m_outgoing);
+        }
+        m_changed.notify_all();
+        deliver(m_outgoing);
+        if (isLastRound || nowSeconds() >= m_nextSampleSeconds) {
+            sampleMemory();
+        }
+        m_funnel.collect();
+    }
+    m_funnel.close();
+}
+
+void Telemetry::deliver(Mailbox& mail) {
+    for (const RunEvent& event : mail.events) {
+        m_funnel.publish(event);
+    }
+    mail.events.clear();
+    if (Timings& timings = mail.timings; timings.step > 0) {
+        m_funnel.publish(
+            TimelineMeasured{timings.step, measuredTimeline(m_program, m_rank, timings.times,
+                                                            timings.startSeconds)});
+        timings.step = 0;
+    }
+}
+
+void Telemetry::sampleMemory() {
+    MemorySampled sample{.rank = m_rank, .elapsedSeconds = nowSeconds() - m_originSeconds};
+    readResidentSize(sample);
+    m_funnel.publish(sample);
+    m_nextSampleSeconds = nowSeconds() + std::max(kLeastSampleGapSeconds,
+                                                  kSampleGapShareOfRun * sample.elapsedSeconds);
+}
+
+} // namespace weft

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "core/base/interval.h"
+#include "core/program/program.h"
+#include "runtime/telemetry/event_funnel.h"
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+namespace weft {
+
+/// A rank's reporting thread. The step hands over plain numbers, into storage taken beforehand;
+/// building timelines, sampling memory, writing JSON and sending it all happen here.
+class Telemetry {
+public:
+    /// Collective over the world. `originSeconds` is the zero of every `elapsedSeconds`.
+    Telemetry(const mpi::Session& session, const RunFolder& folder, const Program& program,
+              std::size_t timers, double originSeconds);
+    Telemetry(const Telemetry&) = delete;
+    Telemetry& operator=(const Telemetry&) = delete;
+    /// Delivers what is left, with a last sample of memory.
+    ~Telemetry();
+
+    /// Waits only if thousands of events are still undelivered, since none may be lost.
+    void post(RunEvent event);
+
+    /// Replaces a timeline that is still undelivered.
+    void postTimeline(std::int64_t step, std::span<const Interval> times, double stepStartSeconds);
+
+private:
+    struct Timings {
+        std::int64_t step = 0; ///< 0 when there are none to deliver.
+        std::vector<Interval> times;
+        double startSeconds = 0;
+    };
+
+    struct Mailbox {
+        std::vector<RunEvent> events;
+        Timings timings;
+    };
+
+    void report();
+    void deliver(Mailbox& mail);
+    void sampleMemory();
+
+    const Program& m_program;
+    int m_rank;
+    double m_originSeconds;
+    double m_nextSampleSeconds = 0;
+    EventFunnel m_funnel;
+    Mailbox m_outgoing;
+
+    std::mutex m_mutex;
+    std::condition_variable m_changed;
+    Mailbox m_incoming;
+    bool m_isClosing = false;
+    std::thread m_thread;
+};
+
+} // namespace weft
