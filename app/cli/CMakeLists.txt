@@ -1,0 +1,18 @@
+find_package(CLI11 2 REQUIRED)
+
+add_executable(weft
+  check.cpp
+  explain.cpp
+  interruptions.cpp
+  main.cpp
+  progress.cpp
+  report.cpp
+  run.cpp
+  simulate.cpp
+  verify.cpp
+)
+# Nothing here is worth the optimiser's time.
+target_compile_options(weft PRIVATE -O0)
+target_compile_definitions(weft PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(weft PRIVATE weft_launch CLI11::CLI11)
+add_dependencies(weft weft-rank)

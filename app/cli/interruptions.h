@@ -1,0 +1,11 @@
+#pragma once
+
+#include <functional>
+
+namespace weft::cli {
+
+/// From here on Ctrl-C, SIGTERM and a closed terminal or pipe do not end the process. The
+/// function that is returned says how many requests to stop have come.
+std::function<int()> catchInterruptions();
+
+} // namespace weft::cli

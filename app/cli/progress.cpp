@@ -1,0 +1,79 @@
+#include "app/cli/progress.h"
+
+#include "core/base/units.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace weft::cli {
+namespace {
+
+constexpr std::int64_t kPlainLines = 20;
+constexpr int kWidestBar = 30;
+
+int terminalColumns() {
+    winsize size{};
+    return ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+/// Unlike fmt::print it does not throw: a run must outlast a terminal that has gone.
+void say(const std::string& text) {
+    std::fputs(text.c_str(), stderr);
+}
+
+} // namespace
+
+Progress::Progress() : m_isTerminal(::isatty(STDERR_FILENO) != 0) {}
+
+void Progress::show(const RunEvent& event) {
+    if (const auto* started = std::get_if<RunStarted>(&event)) {
+        m_run = *started;
+    } else if (const auto* step = std::get_if<StepFinished>(&event)) {
+        showStep(*step);
+    } else if (const auto* message = std::get_if<Message>(&event)) {
+        // An error ends the run, and is given as the reason.
+        if (message->severity != Severity::Error) {
+            endBar();
+            say(fmt::format("{}: {}\n", nameOf(message->severity), message->text));
+        }
+    } else if (std::holds_alternative<RunEnded>(event)) {
+        endBar();
+    }
+}
+
+void Progress::showStep(const StepFinished& step) {
+    m_totalSeconds += step.seconds;
+    const double share = static_cast<double>(step.step) / static_cast<double>(m_run.steps);
+    const std::string figures = fmt::format("step {:>{}}/{}  loss {:.4f}  {:>7} a step", step.step,
+                                            std::to_string(m_run.steps).size(), m_run.steps,
+                                            step.loss, formatSeconds(step.seconds));
+    if (!m_isTerminal) {
+        const std::int64_t every = std::max<std::int64_t>(1, m_run.steps / kPlainLines);
+        if (step.step == 1 || step.step % every == 0 || step.step == m_run.steps) {
+            say(figures + "\n");
+        }
+        return;
+    }
+    const double secondsLeft = m_totalSeconds * (1 - share) / share;
+    std::string line = fmt::format("{}  {:>7} left", figures, formatSeconds(secondsLeft));
+    const int room = terminalColumns() - 1;
+    if (const int width = std::min(kWidestBar, room - static_cast<int>(line.size()) - 3);
+        width > 0) {
+        const auto done = static_cast<std::size_t>(share * width);
+        line = fmt::format("[{:-<{}}] {}", std::string(done, '#'), width, line);
+    }
+    say("\r" + line.substr(0, room) + "\x1b[K");
+    m_barIsOpen = true;
+}
+
+void Progress::endBar() {
+    if (std::exchange(m_barIsOpen, false)) {
+        say("\n");
+    }
+}
+
+} // namespace weft::cli

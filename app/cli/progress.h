@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/trace/run_event.h"
+
+namespace weft::cli {
+
+/// Shows a run on standard error: a bar that redraws itself on a terminal, and otherwise about
+/// twenty plain lines.
+class Progress {
+public:
+    Progress();
+
+    void show(const RunEvent& event);
+
+private:
+    void showStep(const StepFinished& step);
+    void endBar();
+
+    bool m_isTerminal;
+    bool m_barIsOpen = false;
+    RunStarted m_run;
+    double m_totalSeconds = 0;
+};
+
+} // namespace weft::cli

@@ -1,0 +1,56 @@
+#include "app/cli/report.h"
+
+#include "core/base/units.h"
+#include "core/plan/plan_file.h"
+
+#include <fmt/core.h>
+
+namespace weft::cli {
+
+Study studyFile(const std::filesystem::path& file) {
+    Diagnostics diagnostics;
+    const std::optional<Plan> plan = loadPlan(file, diagnostics);
+    return plan ? study(*plan, Host::detect(), diagnostics) : Study{diagnostics};
+}
+
+void printDiagnostics(const Diagnostics& diagnostics) {
+    for (const Severity severity : allValues<Severity>()) {
+        for (const Diagnostic& diagnostic : diagnostics.all()) {
+            if (diagnostic.severity == severity) {
+                fmt::print(stderr, "{}\n", toText(diagnostic));
+            }
+        }
+    }
+}
+
+void printJson(OrderedJson result, bool ok, const Diagnostics& diagnostics) {
+    result["ok"] = ok;
+    result["diagnostics"] = OrderedJson::array();
+    for (const Diagnostic& diagnostic : diagnostics.all()) {
+        result["diagnostics"].push_back({{"severity", nameOf(diagnostic.severity)},
+                                         {"field", diagnostic.field},
+                                         {"message", diagnostic.message},
+                                         {"remedy", diagnostic.remedy}});
+    }
+    fmt::print("{}\n", toText(result, 2));
+}
+
+ExitStatus refuse(const PlanOptions& options, const Diagnostics& diagnostics) {
+    printDiagnostics(diagnostics);
+    if (options.json) {
+        printJson({}, false, diagnostics);
+    }
+    return ExitStatus::Refused;
+}
+
+std::string headline(const Study& study) {
+    const Job& job = *study.job;
+    return fmt::format("{}, {}, {} parameters; pp {} x dp {} x tp {} on {}; {}, {}",
+                       nameOf(job.model.family), counted(job.model.layers, "layer"),
+                       formatRoughCount(static_cast<double>(study.prediction->parameters)),
+                       job.plan.mesh.pp, job.plan.mesh.dp, job.plan.mesh.tp, job.cluster.device.id,
+                       nameOf(job.plan.pipeline.schedule),
+                       counted(job.microbatches, "microbatch", "microbatches"));
+}
+
+} // namespace weft::cli

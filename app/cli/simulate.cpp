@@ -1,0 +1,106 @@
+#include "app/cli/report.h"
+#include "core/base/units.h"
+
+#include <fmt/core.h>
+
+namespace weft::cli {
+namespace {
+
+OrderedJson toJson(const MemoryBytes& bytes) {
+    OrderedJson json;
+    for (const MemoryCategory category : allValues<MemoryCategory>()) {
+        json[std::string(nameOf(category))] = bytes[category];
+    }
+    return json;
+}
+
+OrderedJson toJson(const RankPrediction& rank, const Program& program, bool withCurve) {
+    OrderedJson stage{
+        {"stage", rank.timeline.pipelineRank},
+        {"ranks", rank.equivalentRanks},
+        {"layers", program.layersPerStage[rank.timeline.pipelineRank]},
+        {"busy_seconds", rank.busySeconds},
+        {"planned_bytes", totalOf(rank.plannedBytes)},
+        {"bytes", toJson(rank.plannedBytes)},
+    };
+    for (const MemoryPoint& point : withCurve ? rank.timeline.memory : std::vector<MemoryPoint>{}) {
+        stage["memory"].push_back({{"seconds", point.seconds}, {"bytes", toJson(point.bytes)}});
+    }
+    return stage;
+}
+
+OrderedJson toJson(const Study& study, bool withCurves) {
+    const Prediction& prediction = *study.prediction;
+    OrderedJson stages = OrderedJson::array();
+    for (const RankPrediction& rank : prediction.ranks) {
+        stages.push_back(toJson(rank, *study.program, withCurves));
+    }
+    return {
+        {"parameters", prediction.parameters},
+        {"step_seconds", prediction.stepSeconds},
+        {"tokens_per_second", prediction.tokensPerSecond},
+        {"model_flops", prediction.modelFlops},
+        {"mfu", prediction.mfu},
+        {"bubble", prediction.bubble},
+        {"microbatches", study.job->microbatches},
+        {"peak_bytes", prediction.peakBytes},
+        {"capacity_bytes", prediction.capacityBytes},
+        {"fits", prediction.fits},
+        {"stages", stages},
+    };
+}
+
+void printFigures(const Study& study) {
+    const Prediction& prediction = *study.prediction;
+    const auto row = [](std::string_view label, const std::string& value,
+                        const std::string& basis) {
+        fmt::print("  {:<12} {:<16} {}\n", label, value, basis);
+    };
+    fmt::print("{}\n\nSimulated:\n", headline(study));
+    fmt::print("  {:<12} {}\n", "parameters", formatCount(prediction.parameters));
+    row("step", formatSeconds(prediction.stepSeconds),
+        formatRoughCount(prediction.tokensPerSecond) + " tokens/s");
+    row("MFU", formatPercent(prediction.mfu),
+        fmt::format("of {:.4g} TFLOP/s a rank in {}", prediction.peakFlopsPerSecond / 1e12,
+                    nameOf(study.job->plan.training.precision)));
+    row("bubble", formatPercent(prediction.bubble),
+        "of the time from first forward to last backward");
+    row("peak memory", formatBytes(prediction.peakBytes),
+        fmt::format("of {}, on stage {}: {}", formatBytes(prediction.capacityBytes),
+                    prediction.fullestRank, prediction.fits ? "fits" : "does not fit"));
+}
+
+void printMemory(const Study& study) {
+    fmt::print("\nPlanned memory of each rank:\n  stage  layers");
+    for (const MemoryCategory category : allValues<MemoryCategory>()) {
+        fmt::print(" {:>11}", nameOf(category));
+    }
+    fmt::print(" {:>11}\n", "total");
+    for (const RankPrediction& rank : study.prediction->ranks) {
+        const int stage = rank.timeline.pipelineRank;
+        fmt::print("  {:>5}  {:>6}", stage, study.program->layersPerStage[stage]);
+        for (const std::int64_t bytes : rank.plannedBytes) {
+            fmt::print(" {:>11}", bytes > 0 ? formatBytes(bytes) : "-");
+        }
+        fmt::print(" {:>11}\n", formatBytes(totalOf(rank.plannedBytes)));
+    }
+}
+
+} // namespace
+
+ExitStatus simulateCommand(const PlanOptions& options, bool withMemoryCurves) {
+    const Study study = studyFile(options.file);
+    if (!study.prediction) {
+        return refuse(options, study.diagnostics);
+    }
+    printDiagnostics(study.diagnostics);
+    if (options.json) {
+        printJson(toJson(study, withMemoryCurves), true, study.diagnostics);
+    } else {
+        printFigures(study);
+        printMemory(study);
+    }
+    return ExitStatus::Done;
+}
+
+} // namespace weft::cli

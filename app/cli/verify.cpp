@@ -1,0 +1,80 @@
+#include "app/cli/interruptions.h"
+#include "app/cli/report.h"
+#include "core/base/units.h"
+#include "runtime/launch/launch.h"
+#include "runtime/launch/verification.h"
+
+#include <fmt/core.h>
+
+namespace weft::cli {
+namespace {
+
+std::filesystem::path makeScratchFolder() {
+    std::string path = std::filesystem::temp_directory_path() / "weft-verify-XXXXXX";
+    if (::mkdtemp(path.data()) == nullptr) {
+        throw std::system_error(errno, std::generic_category(), "cannot make " + path);
+    }
+    return path;
+}
+
+OrderedJson toJson(const std::vector<Difference>& differences) {
+    OrderedJson checks = OrderedJson::array();
+    for (const Difference& each : differences) {
+        checks.push_back({{"what", each.what},
+                          {"holds", each.holds()},
+                          {"comparisons", each.comparisons},
+                          {"worst", each.worst},
+                          {"tolerance", each.tolerance},
+                          {"where", each.where}});
+    }
+    return {{"checks", checks}};
+}
+
+void print(const Difference& difference) {
+    std::string finding = fmt::format("worst relative error {:.1e} (limit {:.0e}), at {}",
+                                      difference.worst, difference.tolerance, difference.where);
+    if (difference.worst == 0) {
+        finding = "identical";
+    } else if (difference.tolerance == 0) {
+        finding = "not identical, at " + difference.where;
+    }
+    if (difference.comparisons > 0) {
+        fmt::print("  {:<6} {:<22} {:>6} compared, {}\n", difference.holds() ? "ok" : "WRONG",
+                   difference.what, formatCount(difference.comparisons), finding);
+    }
+}
+
+} // namespace
+
+ExitStatus verifyCommand(const PlanOptions& options, std::int64_t steps) {
+    Study study = studyFile(options.file);
+    Diagnostics diagnostics = study.diagnostics;
+    const Host host = Host::detect();
+    if (study.program) {
+        preflight(*study.job, *study.program, host, diagnostics);
+    }
+    if (diagnostics.hasErrors()) {
+        return refuse(options, diagnostics);
+    }
+    printDiagnostics(study.diagnostics);
+    study.job->plan.training.steps = steps;
+    fmt::print(stderr, "{}\nTraining {} as planned, then on one rank.\n", headline(study),
+               counted(steps, "step"));
+
+    // The folder stays if a run fails, since the message points into it.
+    const std::filesystem::path scratch = makeScratchFolder();
+    const std::vector<Difference> differences = verifyAgainstOneRank(
+        *study.job, *study.program, host, scratch, {.interruptions = catchInterruptions()});
+    remove_all(scratch);
+
+    const bool matches = std::ranges::all_of(differences, &Difference::holds);
+    if (options.json) {
+        printJson(toJson(differences), matches, study.diagnostics);
+    } else {
+        std::ranges::for_each(differences, print);
+        fmt::print("The plan {} as one rank does.\n", matches ? "trains" : "does NOT train");
+    }
+    return matches ? ExitStatus::Done : ExitStatus::Failed;
+}
+
+} // namespace weft::cli
