@@ -1,0 +1,11 @@
+add_library(studio_driver STATIC studio_driver.cpp)
+target_compile_options(studio_driver PRIVATE -O0)
+target_link_libraries(studio_driver PUBLIC weft_studio Qt6::Test)
+
+weft_test(studio_editing_test LIBRARIES studio_driver)
+weft_test(studio_drawing_test LIBRARIES studio_driver)
+weft_test(studio_run_test LIBRARIES studio_driver)
+add_dependencies(studio_run_test weft weft-rank weft-studio)
+
+set_tests_properties(studio_editing_test studio_drawing_test studio_run_test
+  PROPERTIES ENVIRONMENT QT_QPA_PLATFORM=offscreen)

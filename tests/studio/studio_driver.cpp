@@ -1,0 +1,139 @@
+#include "tests/studio/studio_driver.h"
+
+#include "app/studio/look/text.h"
+#include "app/studio/look/theme.h"
+
+#include <QAbstractButton>
+#include <QFileDialog>
+#include <QLineEdit>
+#include <QMessageBox>
+#include <QStandardPaths>
+#include <QTest>
+#include <QTimer>
+
+namespace weft::studio {
+namespace {
+
+void activate(QWidget* window) {
+    window->activateWindow();
+    WEFT_CHECK(QTest::qWaitForWindowActive(window, kPatienceMilliseconds));
+}
+
+void clickButton(const QWidget* parent, const QString& label) {
+    for (QAbstractButton* button : parent->findChildren<QAbstractButton*>()) {
+        if (button->isVisible() && (button->text() == label || button->accessibleName() == label)) {
+            QTest::mouseClick(button, Qt::LeftButton);
+            return;
+        }
+    }
+    brokenInvariant("no button says " + label.toStdString());
+}
+
+} // namespace
+
+void prepareStudioTests() {
+    QStandardPaths::setTestModeEnabled(true);
+    QCoreApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
+    applyTheme(ColorScheme::Light);
+}
+
+StudioDriver::StudioDriver() {
+    m_window.resize(1366, 768);
+    m_window.show();
+    activate(&m_window);
+}
+
+std::filesystem::path StudioDriver::write(const QString& name, const QByteArray& contents) {
+    QFile file(m_folder.filePath(name));
+    WEFT_CHECK(m_folder.isValid() && QDir().mkpath(QFileInfo(file).path()));
+    WEFT_CHECK(file.open(QIODevice::WriteOnly) && file.write(contents) == contents.size());
+    return toPath(file.fileName());
+}
+
+void StudioDriver::chooseExample(const QString& id) {
+    QTest::mouseClick(find(id), Qt::LeftButton);
+    awaitLoaded();
+}
+
+void StudioDriver::open(const std::filesystem::path& path) {
+    m_window.open(path);
+    awaitLoaded();
+}
+
+void StudioDriver::awaitLoaded() {
+    WEFT_CHECK(QTest::qWaitFor([this] { return m_window.isLoaded(); }, kPatienceMilliseconds));
+    // Layouts and paints are posted events.
+    QCoreApplication::processEvents();
+}
+
+void StudioDriver::click(const QString& label) {
+    clickButton(&m_window, label);
+    QCoreApplication::processEvents();
+}
+
+void StudioDriver::type(const QString& key, const QString& text) {
+    auto* editor = find<QLineEdit>(key);
+    WEFT_CHECK(editor->isVisible());
+    editor->setFocus();
+    editor->selectAll();
+    if (text.isEmpty()) {
+        QTest::keyClick(editor, Qt::Key_Delete);
+    }
+    QTest::keyClicks(editor, text);
+    QTest::keyClick(editor, Qt::Key_Return);
+}
+
+void StudioDriver::press(const QKeySequence& shortcut) {
+    QTest::keySequence(m_window.windowHandle(), shortcut);
+}
+
+void StudioDriver::drag(QWidget* widget, QPoint from, QPoint to) {
+    // Through the window, which finds the receiver and keeps the grab as it does for a real mouse.
+    QWindow* window = widget->window()->windowHandle();
+    const auto inWindow = [widget](QPoint point) { return widget->mapTo(widget->window(), point); };
+    constexpr int kMoves = 8;
+    QTest::mousePress(window, Qt::LeftButton, {}, inWindow(from));
+    for (int move = 1; move <= kMoves; ++move) {
+        QTest::mouseMove(window, inWindow(from + (to - from) * move / kMoves));
+    }
+    QTest::mouseRelease(window, Qt::LeftButton, {}, inWindow(to));
+}
+
+QString StudioDriver::answering(const QString& button, const std::function<void()>& action) {
+    QString said;
+    withDialog(action, [&](QWidget* dialog) {
+        said = qobject_cast<QMessageBox*>(dialog)->text();
+        clickButton(dialog, button);
+    });
+    return said;
+}
+
+void StudioDriver::choosing(const std::filesystem::path& path,
+                            const std::function<void()>& action) {
+    withDialog(action, [&](QWidget* dialog) {
+        auto* name = dialog->findChild<QLineEdit*>("fileNameEdit");
+        qobject_cast<QFileDialog*>(dialog)->setDirectory(pathText(path.parent_path()));
+        name->setText(pathText(path.filename()));
+        QTest::keyClick(name, Qt::Key_Return);
+    });
+}
+
+void StudioDriver::withDialog(const std::function<void()>& action,
+                              const std::function<void(QWidget*)>& reply) {
+    QTimer watcher;
+    QObject::connect(&watcher, &QTimer::timeout, [&] {
+        if (QWidget* dialog = QApplication::activeModalWidget()) {
+            watcher.stop();
+            activate(dialog);
+            reply(dialog);
+        }
+    });
+    watcher.start(10);
+    action();
+    WEFT_CHECK(!watcher.isActive());
+    if (m_window.isVisible()) {
+        activate(&m_window);
+    }
+}
+
+} // namespace weft::studio

@@ -1,0 +1,77 @@
+#pragma once
+
+#include "app/studio/window/main_window.h"
+#include "core/base/check.h"
+
+#include <QTemporaryDir>
+
+#include <functional>
+
+namespace weft::studio {
+
+/// Long enough for a busy machine. No test passes or fails by being quick.
+inline constexpr int kPatienceMilliseconds = 120'000;
+
+/// A real window, worked with mouse and key events as a user would.
+class StudioDriver {
+public:
+    StudioDriver();
+
+    MainWindow& window() { return m_window; }
+    PlanDocument& document() { return m_window.workspace().document; }
+    const Plan& plan() { return document().plan(); }
+    const Analysis& analysis() { return *m_window.workspace().predictor.latest(); }
+
+    /// Writes a file into the test's own folder.
+    std::filesystem::path write(const QString& name, const QByteArray& contents);
+    /// Opens by the start page's card.
+    void chooseExample(const QString& id);
+    void open(const std::filesystem::path& path);
+    void awaitLoaded();
+
+    /// The one widget of that type and object name.
+    template <class Widget = QWidget>
+    Widget* find(const QString& name) {
+        return findAmong<Widget>(
+            [&](const QWidget* widget) { return widget->objectName() == name; });
+    }
+    /// The widget of that type on the current page.
+    template <class Widget>
+    Widget* visible() {
+        return findAmong<Widget>([](const QWidget* widget) { return widget->isVisible(); });
+    }
+
+    /// Clicks the visible button with that text or accessible name.
+    void click(const QString& label);
+    void type(const QString& key, const QString& text);
+    void press(const QKeySequence& shortcut);
+    static void drag(QWidget* widget, QPoint from, QPoint to);
+
+    /// Does `action`, which must raise a message box, and clicks the box's button.
+    /// Returns what the box said.
+    QString answering(const QString& button, const std::function<void()>& action);
+    /// Does `action`, which must raise a file dialog, and enters `path` in it.
+    void choosing(const std::filesystem::path& path, const std::function<void()>& action);
+
+private:
+    template <class Widget, class Predicate>
+    Widget* findAmong(Predicate matches) {
+        for (QWidget* widget : m_window.findChildren<QWidget*>()) {
+            if (auto* found = dynamic_cast<Widget*>(widget); found && matches(widget)) {
+                return found;
+            }
+        }
+        brokenInvariant("the window has no such widget");
+    }
+
+    void withDialog(const std::function<void()>& action,
+                    const std::function<void(QWidget*)>& reply);
+
+    QTemporaryDir m_folder;
+    MainWindow m_window;
+};
+
+/// Call once, before the first driver.
+void prepareStudioTests();
+
+} // namespace weft::studio

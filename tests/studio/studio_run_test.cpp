@@ -1,0 +1,180 @@
+#include "app/studio/document/analysis.h"
+#include "app/studio/look/text.h"
+#include "app/studio/timeline/timeline_view.h"
+#include "app/studio/widgets/line_chart.h"
+#include "tests/studio/studio_driver.h"
+
+#include <QLabel>
+#include <QPlainTextEdit>
+#include <QProcess>
+#include <QTest>
+
+using namespace weft;
+using namespace weft::studio;
+
+namespace {
+
+/// It would train for days: only Stop ends it.
+constexpr const char* kEndlessPlan = R"({"weft": 1,
+  "model": {"family": "gpt2", "layers": 2, "hidden": 32, "heads": 2},
+  "mesh": {"pp": 2},
+  "training": {"seq_len": 32, "global_batch": 8, "micro_batch": 2, "steps": 100000000},
+  "optimizer": {"lr": 0.01}})";
+
+bool awaitPhase(StudioDriver& studio, RunPhase phase) {
+    return QTest::qWaitFor([&] { return studio.window().run().phase() == phase; },
+                           kPatienceMilliseconds);
+}
+
+bool awaitStep(StudioDriver& studio, std::int64_t step) {
+    const RunController& run = studio.window().run();
+    const auto isReached = [&] {
+        return run.snapshot().lastStep && run.snapshot().lastStep->step >= step;
+    };
+    return QTest::qWaitFor([&] { return isReached() || !run.isActive(); }, kPatienceMilliseconds) &&
+           isReached();
+}
+
+int livingRanks(const RunSnapshot& run) {
+    return static_cast<int>(std::ranges::count_if(run.memory, [](const RankMemory& memory) {
+        return QFile::exists(QString("/proc/%1/exe").arg(memory.rank.processId));
+    }));
+}
+
+struct Outcome {
+    int status = 0;
+    QString complaint;
+};
+
+Outcome runProgram(const QStringList& arguments) {
+    QProcess studio;
+    studio.start(QCoreApplication::applicationDirPath() + "/../../bin/weft-studio", arguments);
+    WEFT_CHECK(studio.waitForFinished(kPatienceMilliseconds));
+    WEFT_CHECK(studio.exitStatus() == QProcess::NormalExit);
+    return {studio.exitCode(), studio.readAllStandardError()};
+}
+
+/// Stops the run even when its test fails half-way, since nothing else would.
+class RunningStudio : public StudioDriver {
+public:
+    ~RunningStudio() {
+        if (window().run().isActive()) {
+            press(QKeySequence("Ctrl+."));
+            awaitPhase(*this, RunPhase::Ended);
+        }
+    }
+};
+
+} // namespace
+
+class StudioRunTest : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void initTestCase() { prepareStudioTests(); }
+
+    void editsUndoesRunsAndStops() {
+        RunningStudio studio;
+        const std::filesystem::path file = studio.write("plan.json", kEndlessPlan);
+        studio.open(file);
+        studio.click("Increase dp");
+        studio.click("Increase tp");
+        studio.press(QKeySequence::Undo);
+        studio.click("Pipeline");
+        studio.click("gpipe");
+
+        studio.click("Run");
+        QVERIFY(awaitStep(studio, 40));
+        const RunController& run = studio.window().run();
+        QCOMPARE(studio.window().page(), Page::Run);
+        QVERIFY(run.folder().path.parent_path() == file.parent_path() / "runs");
+        QCOMPARE(loadDraft(run.folder().plan()).plan.pipeline.schedule, ScheduleKind::GPipe);
+        QCOMPARE(livingRanks(run.snapshot()), 4);
+        const QList<QPointF> loss = studio.find<LineChart>("loss")->curves().front().points;
+        QVERIFY(loss.back().y() < loss.front().y() - 1);
+
+        // The run stays paired with the plan as it ran.
+        studio.click("Design");
+        studio.click("Mesh");
+        studio.click("Decrease pp");
+        studio.awaitLoaded();
+        studio.click("Monitor");
+        const auto& sections = studio.visible<TimelineView>()->scene().sections();
+        QCOMPARE(sections.front().rows.size(), 2);
+        QCOMPARE(sections.back().rows.size(), 4);
+        QCOMPARE(sections.back().rows.front()->source().spans.size(),
+                 sections.front().rows.front()->source().spans.size());
+
+        studio.click("Stop");
+        QVERIFY(awaitPhase(studio, RunPhase::Ended));
+        QCOMPARE(studio.find<QLabel>("status")->text(), "Stopped");
+        QCOMPARE(livingRanks(run.snapshot()), 0);
+        // A resident size for each rank, and planned bytes for each stage.
+        QCOMPARE(studio.find<LineChart>("memory")->curves().size(), 4 + 2);
+        QVERIFY(studio.visible<QPlainTextEdit>()->toPlainText().contains("stopped"));
+    }
+
+    void aRunOutlivesItsWindowAndStopsFromAnother() {
+        RunningStudio first;
+        first.open(first.write("plan.json", kEndlessPlan));
+        first.click("Run");
+        QVERIFY(awaitStep(first, 1));
+        first.answering("Leave it running", [&] { first.window().close(); });
+        const std::filesystem::path folder = first.window().run().folder().path;
+
+        RunningStudio second;
+        second.open(folder);
+        QVERIFY(second.document().file().empty());
+        QVERIFY(awaitStep(second, first.window().run().snapshot().lastStep->step + 5));
+        second.answering("Stop it", [&] { second.window().close(); });
+        QVERIFY(awaitPhase(first, RunPhase::Ended));
+        QCOMPARE(first.window().run().snapshot().status, RunStatus::Stopped);
+        QCOMPARE(livingRanks(first.window().run().snapshot()), 0);
+
+        const QString picture = pathText(folder / "window.png");
+        QCOMPARE(runProgram({pathText(folder), "--screenshot", picture}).status, 0);
+        QVERIFY(!QImage(picture).isNull());
+    }
+
+    void aStopWhileLaunchingIsNotLost() {
+        RunningStudio studio;
+        studio.open(studio.write("plan.json", kEndlessPlan));
+        studio.press(QKeySequence("Ctrl+R"));
+        studio.press(QKeySequence("Ctrl+."));
+        QVERIFY(awaitPhase(studio, RunPhase::Ended));
+        QCOMPARE(studio.window().run().snapshot().status, RunStatus::Stopped);
+        QCOMPARE(livingRanks(studio.window().run().snapshot()), 0);
+    }
+
+    void aPlanThatCannotRunHereSaysWhere() {
+        RunningStudio studio;
+        studio.open(studio.write("plan.json", kEndlessPlan));
+        studio.click("Training");
+        studio.type("data.path", "missing.txt");
+        studio.click("Mesh");
+        studio.click("Run");
+        studio.awaitLoaded();
+        QCOMPARE(studio.window().run().phase(), RunPhase::None);
+        QCOMPARE(studio.window().workspace().predictor.problems().front().field, "data.path");
+        QVERIFY(studio.find("data.path")->hasFocus());
+    }
+
+    void theProgramTakesAScreenshotOrSaysWhyNot() {
+        const QTemporaryDir folder;
+        const QString picture = folder.filePath("window.png");
+        const Outcome drawn = runProgram({"--example", "tiny-gpt", "--theme", "dark", "--size",
+                                          "1366x768", "--screenshot", picture});
+        QCOMPARE(drawn.status, 0);
+        QCOMPARE(QImage(picture).size(), QSize(1366, 768));
+        QVERIFY(QImage(picture).pixelColor(2, 400).lightness() < 64);
+
+        for (const QString& input : {folder.filePath("missing.json"), folder.path(), picture}) {
+            const Outcome refused = runProgram({input, "--screenshot", picture});
+            QCOMPARE(refused.status, 2);
+            QVERIFY(refused.complaint.contains("weft-studio: "));
+        }
+    }
+};
+
+QTEST_MAIN(StudioRunTest)
+#include "studio_run_test.moc"
