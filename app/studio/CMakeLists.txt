@@ -27,6 +27,7 @@ add_library(weft_studio STATIC
   mesh/stepper.cpp
   problems/problem_list.cpp
   problems/problem_model.cpp
+  run/log_view.cpp
   run/run_controller.cpp
   run/run_figures.cpp
   run/run_page.cpp

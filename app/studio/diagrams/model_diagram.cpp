@@ -71,11 +71,13 @@ void ModelDiagram::drawPart(QPainter& painter, const QRectF& card, const Part& p
     QRectF heading = takeTop(box, 34);
     drawRounded(painter, takeLeft(heading, 4), 2, part.color());
     takeLeft(heading, 8);
-    const QString title = part.kind == BlockKind::Layer ? toQt(counted(part.copies, "layer"))
-                                                        : spaced(nameOf(part.kind));
+    const EnumArray<BlockKind, QString> titles{{tr("embedding"), tr("positions"),
+                                                toQt(counted(part.copies, "layer")),
+                                                tr("final norm"), tr("head")}};
+    const QString& title = titles[part.kind];
     const QString size =
         part.parameters == 0
-            ? tr("tied to the embedding")
+            ? tr("tied weights")
             : tr("%1 · %2").arg(toQt(formatRoughCount(part.parameters)),
                                 toQt(formatPercent(1.0 * part.parameters / total)));
     drawLine(painter, takeTop(heading, 18), title, {TextStyle::Strong, theme().ink});

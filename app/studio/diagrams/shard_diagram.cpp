@@ -136,8 +136,8 @@ void ShardDiagram::drawMatrix(QPainter& painter, QRectF box, const Parameter& pa
     takeBottom(box, 3);
 
     if (shards == 1 || isReplicated(parameter.type.layout[Axis::Tensor])) {
-        painter.fillRect(box, colorOf(Axis::Tensor));
-        drawFitting(painter, box, {tr("whole on each rank"), tr("whole")}, kInkOnData);
+        painter.fillRect(box, tint(theme().faintInk, 0.3));
+        drawFitting(painter, box, {tr("whole on each rank"), tr("whole")}, theme().ink);
         return;
     }
     for (int shard = 0; shard < shards; ++shard) {

@@ -56,8 +56,13 @@ std::vector<Diagnostic> Predictor::problems() const {
             }
         }
     }
-    std::ranges::stable_sort(all, {}, &Diagnostic::severity);
-    return all;
+    std::vector<Diagnostic> bySeverity;
+    for (const Severity severity : allValues<Severity>()) {
+        std::ranges::copy_if(
+            all, std::back_inserter(bySeverity),
+            [severity](const Diagnostic& problem) { return problem.severity == severity; });
+    }
+    return bySeverity;
 }
 
 void Predictor::setRefusal(std::vector<Diagnostic> problems) {

@@ -77,7 +77,10 @@ public:
           m_placed(placed),
           m_geometry(geometry),
           m_selectedRank(rank),
-          m_axes(placed.sharedAxes()) {}
+          m_axes(placed.sharedAxes()) {
+        const QString widest(QString::number(placed.mesh.rankCount() - 1).size(), '0');
+        m_leastNumberedSide = textWidth(widest, TextStyle::Small) + 2;
+    }
 
     void drawUnfolded() const {
         for (int node = 0; node < m_geometry.boxCount(); ++node) {
@@ -177,6 +180,9 @@ private:
         drawRounded(m_painter, box, radius, fill);
 
         const QString number = QString::number(device);
+        if (box.width() < m_leastNumberedSide) {
+            return;
+        }
         if (box.width() < kLeastSideWithCoordinates) {
             drawFitting(m_painter, box, {number}, ink);
             return;
@@ -214,6 +220,7 @@ private:
     const MeshGeometry& m_geometry;
     int m_selectedRank;
     std::vector<Axis> m_axes;
+    double m_leastNumberedSide; ///< Every device is numbered, or none.
 };
 
 } // namespace

@@ -39,7 +39,7 @@ std::vector<Figure> measuredFigures(const RunSnapshot& run, const Analysis& anal
     const auto fullest = std::ranges::max_element(run.memory, {}, &RankMemory::peakResidentBytes);
     if (fullest != run.memory.end() && fullest->peakResidentBytes > 0) {
         memory.value = toQt(formatBytes(fullest->peakResidentBytes));
-        memory.note = QObject::tr("rank %1, arena planned at %2")
+        memory.note = QObject::tr("rank %1; planned arena %2")
                           .arg(fullest->rank.rank)
                           .arg(toQt(formatBytes(fullest->rank.plannedBytes)));
     }

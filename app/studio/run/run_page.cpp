@@ -3,6 +3,7 @@
 #include "app/studio/document/analysis.h"
 #include "app/studio/document/selection.h"
 #include "app/studio/look/text.h"
+#include "app/studio/run/log_view.h"
 #include "app/studio/run/run_controller.h"
 #include "app/studio/run/run_figures.h"
 #include "app/studio/timeline/timeline_view.h"
@@ -12,7 +13,6 @@
 
 #include <QBoxLayout>
 #include <QDesktopServices>
-#include <QPlainTextEdit>
 #include <QProgressBar>
 #include <QToolButton>
 #include <QUrl>
@@ -20,7 +20,6 @@
 namespace weft::studio {
 namespace {
 
-constexpr int kMostLogLines = 5000;
 constexpr int kProgressSteps = 1000;
 constexpr double kBytesPerMebibyte = 1 << 20;
 
@@ -36,6 +35,14 @@ QString statusOf(const RunController& run) {
     }
     const bool isStarting = snapshot.status == RunStatus::Running && !snapshot.lastStep;
     return isStarting ? QObject::tr("Starting the ranks…") : names[snapshot.status];
+}
+
+/// As much of a message as a banner has room for.
+QString excerptOf(const std::string& message) {
+    constexpr qsizetype kMostLetters = 360;
+    const QString text = toQt(message).simplified();
+    return text.size() > kMostLetters ? text.left(kMostLetters) + QObject::tr("… (see the log)")
+                                      : text;
 }
 
 /// Each rank's resident size, and each stage's planned bytes as a level line.
@@ -88,7 +95,7 @@ RunPage::RunPage(const RunController& run, Selection& selection)
       m_banner(new Banner),
       m_loss(new LineChart({.xTitle = tr("step"), .leastXStep = 1})),
       m_memory(new LineChart({.xTitle = tr("seconds"), .startsAtZero = true})),
-      m_log(new QPlainTextEdit),
+      m_log(new LogView),
       m_folder(new ElidedLabel(TextStyle::Small, Look::Muted)),
       m_timeline(new TimelineView(selection)) {
     m_loss->setObjectName("loss");
@@ -109,12 +116,7 @@ RunPage::RunPage(const RunController& run, Selection& selection)
         m_log->clear();
         m_timeline->fit();
     });
-    connect(&run, &RunController::logged, this, [this](const QStringList& lines) {
-        if (!lines.isEmpty()) {
-            const qsizetype shown = std::min<qsizetype>(lines.size(), kMostLogLines);
-            m_log->appendPlainText(lines.last(shown).join('\n'));
-        }
-    });
+    connect(&run, &RunController::logged, m_log, &LogView::appendLines);
 }
 
 QWidget* RunPage::makeProgressPanel() {
@@ -139,12 +141,6 @@ QWidget* RunPage::makeChartRow() {
     memoryCard->header()->addWidget(key, 1);
     connect(&m_run, &RunController::changed, key, qOverload<>(&QWidget::update));
 
-    m_log->setReadOnly(true);
-    m_log->setMaximumBlockCount(kMostLogLines);
-    m_log->setAccessibleName(tr("Log"));
-    m_log->setFont(fontOf(TextStyle::Code));
-    m_log->document()->setDocumentMargin(0);
-    setLook(m_log, Look::Frameless);
     QToolButton* browse = makeIconButton(Glyph::Folder, tr("Show the run's folder"));
     connect(browse, &QToolButton::clicked, this, [this] {
         QDesktopServices::openUrl(QUrl::fromLocalFile(pathText(m_run.folder().path)));
@@ -206,12 +202,12 @@ void RunPage::refreshProgress() {
 void RunPage::refreshBanner() {
     const RunSnapshot& run = m_run.snapshot();
     if (run.status == RunStatus::Failed) {
-        m_banner->setMessage(Severity::Error, tr("The run failed: %1").arg(toQt(run.reason)));
+        m_banner->setMessage(Severity::Error, tr("The run failed: %1").arg(excerptOf(run.reason)));
         return;
     }
     QStringList warnings;
     for (const std::string& warning : run.warnings) {
-        warnings << toQt(warning).simplified();
+        warnings << excerptOf(warning);
     }
     m_banner->setMessage(Severity::Warning, warnings.join('\n'));
 }

@@ -3,7 +3,6 @@
 #include <QWidget>
 
 class QLabel;
-class QPlainTextEdit;
 class QProgressBar;
 
 namespace weft::studio {
@@ -11,6 +10,7 @@ namespace weft::studio {
 class Banner;
 class FigureStrip;
 class LineChart;
+class LogView;
 class RunController;
 class Selection;
 class TimelineView;
@@ -38,7 +38,7 @@ private:
     Banner* m_banner;
     LineChart* m_loss;
     LineChart* m_memory;
-    QPlainTextEdit* m_log;
+    LogView* m_log;
     QLabel* m_folder;
     TimelineView* m_timeline;
 };

@@ -125,8 +125,9 @@ void RunReader::keepIfComplete(std::int64_t step) {
         m_timeline.rows.push_back(std::make_shared<IndexedTimeline>(
             std::shared_ptr<const RankTimeline>(rank.timeline, &rank.timeline->timeline)));
     }
-    std::ranges::stable_sort(m_timeline.rows, {},
-                             [](const auto& row) { return row->source().pipelineRank; });
+    std::ranges::sort(m_timeline.rows, {}, [](const auto& row) {
+        return std::pair(row->source().pipelineRank, row->source().rank);
+    });
 }
 
 } // namespace weft::studio

@@ -62,6 +62,7 @@ const MemoryPoint* IndexedTimeline::peakBetween(double startSeconds, double endS
 void IndexedTimeline::indexSpans() {
     const std::vector<Span>& all = m_source->spans;
     double computeSeconds = 0;
+    double blocks = 0;
     double kernels = 0;
     for (int index = 0; index < std::ssize(all); ++index) {
         const Span& span = all[index];
@@ -74,8 +75,11 @@ void IndexedTimeline::indexSpans() {
         if (span.stream != Stream::Compute) {
             continue;
         }
-        computeSeconds += span.endSeconds - span.startSeconds;
-        kernels += span.sliceCount;
+        if (span.purpose.microbatch >= 0) {
+            computeSeconds += span.endSeconds - span.startSeconds;
+            ++blocks;
+            kernels += span.sliceCount;
+        }
         if (!m_cells.empty() && continues(m_cells.back(), all[m_cells.back().span].purpose, span)) {
             m_cells.back().endSeconds = span.endSeconds;
         } else {
@@ -85,10 +89,8 @@ void IndexedTimeline::indexSpans() {
     for (const Slice& slice : m_source->slices) {
         m_uses[slice.stream] = true;
     }
-    if (!m_cells.empty()) {
-        m_meanBlockSeconds = computeSeconds / std::ssize(m_spans[Stream::Compute]);
-        m_meanKernelSeconds = kernels > 0 ? computeSeconds / kernels : 0;
-    }
+    m_meanBlockSeconds = blocks > 0 ? computeSeconds / blocks : 0;
+    m_meanKernelSeconds = kernels > 0 ? computeSeconds / kernels : 0;
 }
 
 void IndexedTimeline::indexMemory() {

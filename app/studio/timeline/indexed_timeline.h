@@ -34,6 +34,7 @@ public:
     bool uses(Stream stream) const { return m_uses[stream]; }
     bool has(Activity activity) const { return m_has[activity]; }
 
+    // Of the forward and backward passes.
     double meanBlockSeconds() const { return m_meanBlockSeconds; }
     double meanKernelSeconds() const { return m_meanKernelSeconds; }
 

@@ -40,7 +40,9 @@ void drawMemoryStack(QPainter& painter, const QRectF& box, const MemoryBytes& by
 
 std::int64_t memoryScaleBytes(std::int64_t peakBytes, std::int64_t capacityBytes) {
     const bool capacityIsNear = capacityBytes / 3 <= peakBytes;
-    return std::max({peakBytes, capacityIsNear ? capacityBytes : 0, std::int64_t{1}});
+    const std::int64_t headroomBytes = peakBytes / 12;
+    return std::max(
+        {peakBytes + headroomBytes, capacityIsNear ? capacityBytes : 0, std::int64_t{1}});
 }
 
 void drawCapacity(QPainter& painter, const QRectF& box, std::int64_t capacityBytes,

@@ -86,10 +86,10 @@ RankTrack::RankTrack(const IndexedTimeline& timeline, const TimeScale& scale, De
     const double lanePitch = std::clamp(std::floor(box.height() / 12), 1.0, 4.0);
     const double laneGap = lanePitch > 2 ? 1 : 0;
     QRectF rest = box.adjusted(0, lanePitch - 1, 0, -lanePitch);
-    for (auto stream = lanes.rbegin(); stream != lanes.rend(); ++stream) {
-        m_lanes[*stream] = takeBottom(rest, lanePitch).adjusted(0, laneGap, 0, 0);
+    m_lanes[Stream::Compute] = takeTop(rest, rest.height() - lanePitch * std::ssize(lanes));
+    for (const Stream stream : lanes) {
+        m_lanes[stream] = takeTop(rest, lanePitch).adjusted(0, laneGap, 0, 0);
     }
-    m_lanes[Stream::Compute] = rest;
 }
 
 void RankTrack::paint(QPainter& painter) const {
@@ -140,31 +140,45 @@ QString RankTrack::nameAt(int index) const {
     return toQt(m_timeline.source().names[index]);
 }
 
-void RankTrack::paintLabel(QPainter& painter, const QRectF& bar, const Span& span) const {
+void RankTrack::paintBlockLabel(QPainter& painter, const QRectF& bar, const Span& span) const {
+    const QString name = nameAt(span.name);
     const QString letter = letterOf(span.purpose.activity);
-    const QString microbatch = QString::number(span.purpose.microbatch);
     if (letter.isEmpty()) {
-        const bool isCell = m_detail == Detail::Cells;
-        drawFitting(painter, bar,
-                    {isCell ? spaced(nameOf(span.purpose.activity)) : nameAt(span.name)},
-                    kInkOnData);
-    } else if (m_detail == Detail::Blocks) {
-        const bool isLayer = span.purpose.layer >= 0;
-        const QString layer = isLayer ? QString::number(span.purpose.layer) : QString();
-        const QString block = (nameAt(span.name).section(' ', 0, 0) + ' ' + layer).trimmed();
-        drawFitting(painter, bar,
-                    {letter + microbatch + " · " + block, block, isLayer ? 'L' + layer : block},
-                    kInkOnData);
-    } else {
-        // The form goes by the longest label, so that cells of one width are labelled alike.
-        const QString longest(QString::number(m_timeline.lastMicrobatch()).size(), '0');
-        const bool hasRoom = bar.width() >= textWidth(letter + longest, TextStyle::Small) + 2;
-        if (hasRoom && bar.height() >= kLeastFullLabelHeight) {
-            drawLine(painter, bar, letter + microbatch,
-                     {TextStyle::Small, kInkOnData, Qt::AlignHCenter});
-        } else if (bar.width() >= textWidth(longest, TextStyle::Tiny) - 1) {
-            drawLine(painter, bar.adjusted(-2, 0, 2, 0), microbatch,
-                     {TextStyle::Tiny, kInkOnData, Qt::AlignHCenter});
+        drawFitting(painter, bar, {name}, kInkOnData);
+        return;
+    }
+    const QString cell = letter + QString::number(span.purpose.microbatch) + " · ";
+    if (span.purpose.layer < 0) {
+        const QString block = name.section(' ', 0, 0);
+        drawFitting(painter, bar, {cell + block, block}, kInkOnData);
+        return;
+    }
+    const QString layer = QString::number(span.purpose.layer);
+    const QString block = QObject::tr("layer %1").arg(layer);
+    drawFitting(painter, bar, {cell + block, block, 'L' + layer}, kInkOnData);
+}
+
+void RankTrack::paintCellLabel(QPainter& painter, const QRectF& bar, const Stretch& cell) const {
+    const Purpose& purpose = spanOf(cell).purpose;
+    const QString letter = letterOf(purpose.activity);
+    if (letter.isEmpty()) {
+        drawFitting(painter, bar, {spaced(nameOf(purpose.activity))}, kInkOnData);
+        return;
+    }
+    // The form goes by the longest label and the unrounded width, so that like cells look alike.
+    const QString longest(QString::number(m_timeline.lastMicrobatch()).size(), '0');
+    const double width = (std::min(cell.endSeconds, m_scale.endSeconds()) -
+                          std::max(cell.startSeconds, m_scale.startSeconds())) /
+                         m_scale.secondsPerPixel();
+    const std::array forms{std::pair(letter, TextStyle::Small), std::pair(letter, TextStyle::Tiny),
+                           std::pair(QString(), TextStyle::Tiny)};
+    for (const auto& [prefix, style] : forms) {
+        if (textWidth(prefix + longest, style) <= width &&
+            fontOf(style).pixelSize() <= bar.height()) {
+            drawLine(painter, bar.adjusted(-2, 0, 2, 0),
+                     prefix + QString::number(purpose.microbatch),
+                     {style, kInkOnData, Qt::AlignHCenter});
+            return;
         }
     }
 }
@@ -185,19 +199,27 @@ void RankTrack::paintLane(QPainter& painter, Stream stream) const {
         const QRectF bar = barOf(stream, stretch.startSeconds, stretch.endSeconds);
         const QColor color = colorOf(spanOf(stretch).purpose.activity);
         const bool isWideCompute = stream == Stream::Compute && bar.width() >= kLeastLabelPixels;
-        if (isWideCompute && m_detail == Detail::Kernels) {
-            fillBar(painter, bar, tint(color, 0.3));
-        } else {
-            fillBar(painter, bar, color);
-            if (isWideCompute) {
-                paintLabel(painter, bar.adjusted(0, 0, -1, 0), spanOf(stretch));
-            }
-        }
-        if (isWideCompute && m_detail != Detail::Cells) {
-            paintSlices(painter, stretch);
+        const bool showsKernels = isWideCompute && m_detail == Detail::Kernels;
+        fillBar(painter, bar, showsKernels ? tint(color, 0.3) : color);
+        if (isWideCompute) {
+            paintInside(painter, bar.adjusted(0, 0, -1, 0), stretch);
         }
         // Whatever else ends within the pixels just painted is folded into them.
         rest = endingAfter(rest.subspan(1), m_scale.secondsAt(bar.right()));
+    }
+}
+
+void RankTrack::paintInside(QPainter& painter, const QRectF& bar, const Stretch& stretch) const {
+    switch (m_detail) {
+    case Detail::Cells:
+        paintCellLabel(painter, bar, stretch);
+        break;
+    case Detail::Blocks:
+        paintBlockLabel(painter, bar, spanOf(stretch));
+        [[fallthrough]];
+    case Detail::Kernels:
+        paintSlices(painter, stretch);
+        break;
     }
 }
 

@@ -41,7 +41,9 @@ private:
 
     QRectF barOf(Stream stream, double startSeconds, double endSeconds) const;
     void paintLane(QPainter& painter, Stream stream) const;
-    void paintLabel(QPainter& painter, const QRectF& bar, const Span& span) const;
+    void paintInside(QPainter& painter, const QRectF& bar, const Stretch& stretch) const;
+    void paintCellLabel(QPainter& painter, const QRectF& bar, const Stretch& cell) const;
+    void paintBlockLabel(QPainter& painter, const QRectF& bar, const Span& span) const;
     void paintSlices(QPainter& painter, const Stretch& stretch) const;
     std::optional<TrackItem> sliceAt(Stream stream, double seconds) const;
 

@@ -15,7 +15,7 @@ namespace weft::studio {
 namespace {
 
 constexpr double kMargin = 11;
-constexpr double kGutterWidth = 104;
+constexpr double kGutterWidth = 110;
 constexpr double kRulerHeight = 18;
 constexpr double kHeadingHeight = 22;
 constexpr double kLeastRowHeight = 12;
