@@ -1,6 +1,7 @@
 #include "app/studio/document/analysis.h"
 #include "app/studio/look/text.h"
 #include "app/studio/timeline/timeline_view.h"
+#include "app/studio/widgets/controls.h"
 #include "app/studio/widgets/line_chart.h"
 #include "tests/studio/studio_driver.h"
 
@@ -8,6 +9,8 @@
 #include <QPlainTextEdit>
 #include <QProcess>
 #include <QTest>
+
+#include <csignal>
 
 using namespace weft;
 using namespace weft::studio;
@@ -146,6 +149,22 @@ private Q_SLOTS:
         QCOMPARE(livingRanks(studio.window().run().snapshot()), 0);
     }
 
+    void showsWarningsAndWhyARunFailed() {
+        RunningStudio studio;
+        studio.open(studio.write("plan.json", kEndlessPlan));
+        studio.type("cluster.threads_per_rank", QString::number(Host::detect().cores));
+        studio.click("Run");
+        QVERIFY(awaitStep(studio, 1));
+        QVERIFY(studio.visible<Banner>()->message().contains("oversubscribe"));
+
+        const RunSnapshot& run = studio.window().run().snapshot();
+        QCOMPARE(kill(static_cast<pid_t>(run.memory.back().rank.processId), SIGKILL), 0);
+        QVERIFY(awaitPhase(studio, RunPhase::Ended));
+        QCOMPARE(studio.find<QLabel>("status")->text(), "Failed");
+        QVERIFY(studio.visible<Banner>()->message().contains("rank 1"));
+        QCOMPARE(livingRanks(run), 0);
+    }
+
     void aPlanThatCannotRunHereSaysWhere() {
         RunningStudio studio;
         studio.open(studio.write("plan.json", kEndlessPlan));
@@ -157,6 +176,7 @@ private Q_SLOTS:
         QCOMPARE(studio.window().run().phase(), RunPhase::None);
         QCOMPARE(studio.window().workspace().predictor.problems().front().field, "data.path");
         QVERIFY(studio.find("data.path")->hasFocus());
+        QVERIFY(studio.visible<Banner>()->message().contains("not started"));
     }
 
     void theProgramTakesAScreenshotOrSaysWhyNot() {

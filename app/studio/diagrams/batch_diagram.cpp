@@ -64,7 +64,7 @@ void BatchDiagram::draw(QPainter& painter, QRectF box, const Analysis& analysis)
     const TrainingPlan& training = job.plan.training;
     const int replicas = job.mesh.size(Axis::Data);
     drawProduct(painter, takeTop(box, 54),
-                {{job.tokensPerStep(), tr("tokens a step")},
+                {{job.tokensPerStep(), tr("tokens per step")},
                  {replicas, tr("replicas (dp)")},
                  {job.microbatches, tr("microbatches")},
                  {training.microBatch, tr("sequences (micro_batch)")},

@@ -130,7 +130,7 @@ void ShardDiagram::drawMatrix(QPainter& painter, QRectF box, const Parameter& pa
     const int rank = selectedRank(analysis);
     const QString local = shapeText(localShape(parameter.type, mesh.sizes()));
 
-    drawLine(painter, takeBottom(box, 15), tr("%1 a rank").arg(local),
+    drawLine(painter, takeBottom(box, 15), tr("%1 per rank").arg(local),
              {TextStyle::Small, theme().ink});
     drawLine(painter, takeBottom(box, 15), tr("%1 in all").arg(shapeText(whole)));
     takeBottom(box, 3);

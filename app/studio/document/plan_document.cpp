@@ -53,7 +53,7 @@ QString PlanDocument::title() const {
     if (plan().name) {
         return toQt(*plan().name).simplified();
     }
-    return m_file.empty() ? tr("Untitled plan") : pathText(m_file.stem());
+    return m_file.empty() ? tr("Untitled plan") : pathText(m_file.filename());
 }
 
 bool PlanDocument::isModified() const {

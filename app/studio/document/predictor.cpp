@@ -44,7 +44,7 @@ QString Predictor::staleReason() const {
         return {};
     }
     return m_lastSound ? tr("Out of date: the plan has errors")
-                       : tr("Nothing to simulate until the plan's errors are mended");
+                       : tr("Nothing to simulate while the plan has errors");
 }
 
 std::vector<Diagnostic> Predictor::problems() const {

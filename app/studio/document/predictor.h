@@ -37,6 +37,7 @@ public:
     std::vector<Diagnostic> problems() const;
     /// Lists why the plan could not be run, until it is next edited.
     void setRefusal(std::vector<Diagnostic> problems);
+    bool isRefused() const { return !m_refusal.empty(); }
 
 Q_SIGNALS:
     void changed();

@@ -12,11 +12,11 @@ namespace weft::studio {
 std::vector<Figure> measuredFigures(const RunSnapshot& run, const Analysis& analysis) {
     Figure loss{.caption = QObject::tr("Loss"),
                 .explanation =
-                    QObject::tr("The latest step's mean cross-entropy, in nats a token.")};
+                    QObject::tr("The latest step's mean cross-entropy, in nats per token.")};
     Figure stepTime{.caption = QObject::tr("Step time"),
                     .explanation =
                         QObject::tr("The median wall time of a step, without the first.")};
-    Figure throughput{.caption = QObject::tr("Tokens a second"),
+    Figure throughput{.caption = QObject::tr("Tokens per second"),
                       .explanation =
                           QObject::tr("The tokens of a step over the median step time.")};
     Figure memory{.caption = QObject::tr("Peak resident memory"),

@@ -215,7 +215,7 @@ void RunPage::refreshBanner() {
 void RunPage::refreshCharts() {
     const RunSnapshot& run = m_run.snapshot();
     m_loss->setCurves({{.name = tr("loss"), .points = run.loss, .isEmphasised = true}},
-                      tr("nats a token"));
+                      tr("nats per token"));
     m_memory->setCurves(memoryCurves(run, m_selection.rank()), tr("MiB"));
 }
 

@@ -173,7 +173,8 @@ void RankTrack::paintCellLabel(QPainter& painter, const QRectF& bar, const Stret
     const std::array forms{std::pair(letter, TextStyle::Small), std::pair(letter, TextStyle::Tiny),
                            std::pair(QString(), TextStyle::Tiny)};
     for (const auto& [prefix, style] : forms) {
-        if (textWidth(prefix + longest, style) <= width &&
+        const double margin = prefix.isEmpty() ? 0 : 2;
+        if (textWidth(prefix + longest, style) + margin <= width &&
             fontOf(style).pixelSize() <= bar.height()) {
             drawLine(painter, bar.adjusted(-2, 0, 2, 0),
                      prefix + QString::number(purpose.microbatch),

@@ -61,6 +61,7 @@ public:
 
     void setMessage(Severity severity, const QString& text);
     void addButton(QWidget* button);
+    QString message() const { return m_text->text(); }
 
 private:
     QLabel* m_text;

@@ -79,6 +79,7 @@ DesignPage::DesignPage(Workspace& workspace)
       m_forms(new QStackedWidget),
       m_pictures(new QStackedWidget),
       m_banner(new Banner),
+      m_dropUnread(new QPushButton(tr("Drop them"))),
       m_figures(new FigureStrip),
       m_timeline(new TimelineView(workspace.selection)) {
     auto* problems = new ProblemList(workspace.predictor);
@@ -92,14 +93,12 @@ DesignPage::DesignPage(Workspace& workspace)
     columns->addWidget(sidebar);
     columns->addLayout(results, 1);
 
-    auto* drop = new QPushButton(tr("Drop them"));
-    drop->setObjectName("dropUnread");
-    m_banner->addButton(drop);
+    m_banner->addButton(m_dropUnread);
     QBoxLayout* page = makePage(this);
     page->addWidget(m_banner);
     page->addLayout(columns, 1);
 
-    connect(drop, &QPushButton::clicked, &workspace.document, &PlanDocument::dropUnread);
+    connect(m_dropUnread, &QPushButton::clicked, &workspace.document, &PlanDocument::dropUnread);
     connect(problems, &ProblemList::fieldChosen, this, &DesignPage::reveal);
     connect(&workspace.predictor, &Predictor::changed, this, &DesignPage::refresh);
     connect(&workspace.document, &PlanDocument::changed, this, &DesignPage::refreshBanner);
@@ -163,15 +162,21 @@ void DesignPage::refresh() {
     m_figures->setFigures(simulatedFigures(staleReason.isEmpty() ? analysis : nullptr));
     m_timeline->setSections({analysis != nullptr ? analysis->timeline : TimelineSection{}},
                             staleReason);
+    refreshBanner();
 }
 
 void DesignPage::refreshBanner() {
-    const auto count = std::ssize(m_workspace.document.draft().unread);
-    const QString message =
-        tr("This plan leaves out %1 of its file that could not be read, and "
-           "will not run until you set those fields or drop them. See Problems.")
-            .arg(toQt(counted(count, "entry", "entries")));
-    m_banner->setMessage(Severity::Error, count > 0 ? message : QString());
+    const auto unread = std::ssize(m_workspace.document.draft().unread);
+    QString message;
+    if (unread > 0) {
+        message = tr("This plan leaves out %1 of its file that could not be read, and will not run "
+                     "until you set those fields or drop them. See Problems.")
+                      .arg(toQt(counted(unread, "entry", "entries")));
+    } else if (m_workspace.predictor.isRefused()) {
+        message = tr("The run was not started. Problems lists why.");
+    }
+    m_dropUnread->setVisible(unread > 0);
+    m_banner->setMessage(Severity::Error, message);
 }
 
 } // namespace weft::studio

@@ -5,6 +5,7 @@
 #include <string>
 
 class QButtonGroup;
+class QPushButton;
 class QStackedWidget;
 
 namespace weft::studio {
@@ -33,6 +34,7 @@ private:
     QStackedWidget* m_forms;
     QStackedWidget* m_pictures;
     Banner* m_banner;
+    QPushButton* m_dropUnread;
     FigureStrip* m_figures;
     TimelineView* m_timeline;
 };

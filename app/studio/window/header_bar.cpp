@@ -13,9 +13,9 @@ namespace {
 
 QPushButton* makeMainButton(QAction* action, Glyph glyph, Look look) {
     auto* button = new QPushButton(iconOf(glyph, &Theme::onAccent), action->iconText());
-    button->setObjectName(action->objectName());
+
     button->setFont(fontOf(TextStyle::Strong));
-    button->setFixedSize(88, 30);
+    button->setFixedSize(84, 30);
     button->setFocusPolicy(Qt::TabFocus);
     button->setToolTip(action->toolTip());
     button->setEnabled(action->isEnabled());
@@ -30,9 +30,7 @@ QPushButton* makeMainButton(QAction* action, Glyph glyph, Look look) {
 HeaderBar::HeaderBar(const Actions& actions)
     : m_menus(new QMenuBar),
       m_title(new ElidedLabel(TextStyle::Strong, Look::Plain)),
-      m_state(new ElidedLabel(TextStyle::Small, Look::Muted)),
-      m_run(makeMainButton(actions.run, Glyph::Play, Look::Primary)),
-      m_stop(makeMainButton(actions.stop, Glyph::Stop, Look::Danger)) {
+      m_state(new ElidedLabel(TextStyle::Small, Look::Muted)) {
     setLook(this, Look::Header);
     setFixedHeight(44);
     m_menus->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Fixed);
@@ -61,8 +59,9 @@ HeaderBar::HeaderBar(const Actions& actions)
         button->setDefaultAction(action);
         row->addWidget(button);
     }
-    row->addWidget(m_run);
-    row->addWidget(m_stop);
+    // Two buttons, so that a second click, or one just as a run ends, never does the opposite.
+    row->addWidget(makeMainButton(actions.stop, Glyph::Stop, Look::Danger));
+    row->addWidget(makeMainButton(actions.run, Glyph::Play, Look::Primary));
 }
 
 void HeaderBar::setCurrentPage(Page page) {
@@ -76,11 +75,6 @@ void HeaderBar::setPageEnabled(Page page, bool isEnabled) {
 void HeaderBar::setTitle(const QString& title, const QString& state) {
     m_title->setText(title);
     m_state->setText(state);
-}
-
-void HeaderBar::setOffersStop(bool offersStop) {
-    m_run->setVisible(!offersStop);
-    m_stop->setVisible(offersStop);
 }
 
 } // namespace weft::studio

@@ -5,13 +5,12 @@
 class QButtonGroup;
 class QLabel;
 class QMenuBar;
-class QPushButton;
 
 namespace weft::studio {
 
 enum class Page : std::uint8_t { Start, Design, Run };
 
-/// The one strip of chrome: menus, the pages, the plan's name, undo, and Run or Stop.
+/// The one strip of chrome: menus, the pages, the plan's name, undo, and Stop and Run.
 class HeaderBar : public QFrame {
     Q_OBJECT
 
@@ -29,8 +28,6 @@ public:
     void setCurrentPage(Page page);
     void setPageEnabled(Page page, bool isEnabled);
     void setTitle(const QString& title, const QString& state);
-    /// Which of the two buttons shows.
-    void setOffersStop(bool offersStop);
 
 Q_SIGNALS:
     void pageChosen(weft::studio::Page page);
@@ -40,8 +37,6 @@ private:
     QButtonGroup* m_pages = nullptr;
     QLabel* m_title;
     QLabel* m_state;
-    QPushButton* m_run;
-    QPushButton* m_stop;
 };
 
 } // namespace weft::studio

@@ -118,10 +118,8 @@ HeaderBar::Actions MainWindow::makeHeaderActions() {
     actions.undo->setShortcuts(QKeySequence::Undo);
     actions.redo->setIcon(iconOf(Glyph::Redo, &Theme::ink));
     actions.redo->setShortcuts({QKeySequence("Ctrl+Shift+Z"), QKeySequence("Ctrl+Y")});
-    actions.run->setObjectName("run");
     actions.run->setShortcut(QKeySequence("Ctrl+R"));
     actions.run->setToolTip(tr("Train this plan on MPI ranks (Ctrl+R)"));
-    actions.stop->setObjectName("stop");
     actions.stop->setShortcut(QKeySequence("Ctrl+."));
     actions.stop->setToolTip(tr("Stop after the current step (Ctrl+.)"));
     connect(actions.run, &QAction::triggered, this, &MainWindow::launch);
@@ -226,7 +224,7 @@ void MainWindow::showPage(Page page) {
 void MainWindow::refresh() {
     const PlanDocument& document = m_workspace.document;
     const QString title = m_hasPlan ? document.title() : QString();
-    QString state = pathText(document.file().filename());
+    QString state = document.plan().name ? pathText(document.file().filename()) : QString();
     if (document.isModified()) {
         state += state.isEmpty() ? tr("edited") : tr(" · edited");
     }
@@ -236,7 +234,7 @@ void MainWindow::refresh() {
 
     m_header->setPageEnabled(Page::Design, m_hasPlan);
     m_header->setPageEnabled(Page::Run, m_run.analysis() != nullptr);
-    m_header->setOffersStop(m_run.isActive());
+
     m_actions.run->setEnabled(m_hasPlan && !m_run.isActive());
     m_actions.stop->setEnabled(m_run.isActive() && m_run.phase() != RunPhase::Stopping);
     for (QAction* action : std::as_const(m_saveActions)) {

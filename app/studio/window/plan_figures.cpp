@@ -9,7 +9,7 @@ namespace weft::studio {
 std::vector<Figure> simulatedFigures(const Analysis* analysis) {
     Figure stepTime{.caption = QObject::tr("Step time"),
                     .explanation = QObject::tr("From the first forward to the end of the update.")};
-    Figure throughput{.caption = QObject::tr("Tokens a second"),
+    Figure throughput{.caption = QObject::tr("Tokens per second"),
                       .explanation = QObject::tr("global_batch × seq_len over the step time.")};
     Figure mfu{.caption = QObject::tr("MFU"),
                .explanation = QObject::tr(
@@ -35,7 +35,7 @@ std::vector<Figure> simulatedFigures(const Analysis* analysis) {
         stepTime.note = toQt(counted(job.tokensPerStep(), "token"));
         throughput.value = toQt(formatRoughCount(prediction.tokensPerSecond));
         throughput.note =
-            QObject::tr("%1 a rank")
+            QObject::tr("%1 per rank")
                 .arg(toQt(formatRoughCount(prediction.tokensPerSecond / job.mesh.rankCount())));
         mfu.value = toQt(formatPercent(prediction.mfu));
         mfu.note = QObject::tr("of %1 TFLOP/s %2")

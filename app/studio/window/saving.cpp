@@ -10,16 +10,6 @@
 namespace weft::studio {
 namespace {
 
-bool write(QWidget* parent, PlanDocument& document, const std::filesystem::path& file) {
-    try {
-        document.saveAs(file);
-        return true;
-    } catch (const std::system_error& error) {
-        showFailure(parent, QObject::tr("The plan was not saved."), explain(error));
-        return false;
-    }
-}
-
 QString listUnread(const Draft& draft) {
     constexpr qsizetype kMostListed = 8;
     QStringList keys;
@@ -27,6 +17,31 @@ QString listUnread(const Draft& draft) {
         keys << toQt(entry.field);
     }
     return keys.mid(0, kMostListed).join(", ") + (keys.size() > kMostListed ? ", …" : "");
+}
+
+Answer askAboutUnread(QWidget* parent, const PlanDocument& document) {
+    return ask(parent,
+               {.text = QObject::tr("Saving over %1 would lose the entries that could not be read.")
+                            .arg(pathText(document.file().filename())),
+                .detail = listUnread(document.draft()),
+                .first = QObject::tr("Save as…"),
+                .second = QObject::tr("Save without them")});
+}
+
+bool write(QWidget* parent, PlanDocument& document, const std::filesystem::path& file) {
+    std::error_code absent;
+    if (!document.draft().unread.empty() && equivalent(file, document.file(), absent)) {
+        if (const Answer answer = askAboutUnread(parent, document); answer != Answer::Second) {
+            return answer == Answer::First && saveAs(parent, document);
+        }
+    }
+    try {
+        document.saveAs(file);
+        return true;
+    } catch (const std::system_error& error) {
+        showFailure(parent, QObject::tr("The plan was not saved."), explain(error));
+        return false;
+    }
 }
 
 } // namespace
@@ -43,22 +58,8 @@ std::string stemOf(const PlanDocument& document) {
 }
 
 bool save(QWidget* parent, PlanDocument& document) {
-    if (document.file().empty()) {
-        return saveAs(parent, document);
-    }
-    Answer answer = Answer::Second;
-    if (!document.draft().unread.empty()) {
-        answer = ask(parent, {.text = QObject::tr("Saving over %1 would lose the entries that "
-                                                  "could not be read.")
-                                          .arg(pathText(document.file().filename())),
-                              .detail = listUnread(document.draft()),
-                              .first = QObject::tr("Save as…"),
-                              .second = QObject::tr("Save without them")});
-    }
-    if (answer == Answer::First) {
-        return saveAs(parent, document);
-    }
-    return answer == Answer::Second && write(parent, document, document.file());
+    return document.file().empty() ? saveAs(parent, document)
+                                   : write(parent, document, document.file());
 }
 
 bool saveAs(QWidget* parent, PlanDocument& document) {
