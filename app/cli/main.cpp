@@ -1,4 +1,5 @@
 #include "app/cli/report.h"
+#include "core/base/words.h"
 #include "core/plan/plan_file.h"
 
 #include <CLI/CLI.hpp>
@@ -51,8 +52,7 @@ public:
             m_app.exit(helpOrVersion);
             return ExitStatus::Done;
         } catch (const CLI::ParseError& error) {
-            diagnostics.error({}, error.what(),
-                              "Add --help to see the commands and their options.");
+            diagnostics.error({}, error.what(), remedyForArguments(argc > 1 ? argv[1] : ""));
         } catch (const InputError& error) {
             diagnostics.error({}, error);
         } catch (const std::exception& error) {
@@ -65,6 +65,18 @@ public:
 
 private:
     using Command = std::function<ExitStatus()>;
+
+    std::string remedyForArguments(std::string_view first) {
+        if (const std::vector<CLI::App*> chosen = m_app.get_subcommands(); !chosen.empty()) {
+            return fmt::format("See weft {} --help.", chosen.front()->get_name());
+        }
+        std::vector<std::string> names;
+        for (const CLI::App* command : m_app.get_subcommands({})) {
+            names.push_back(command->get_name());
+        }
+        const std::optional<std::string> closest = closestWord(first, names);
+        return closest ? fmt::format("Did you mean {}?", *closest) : "See weft --help.";
+    }
 
     CLI::App* addCommand(const char* name, const char* summary, const char* footer,
                          const Command& command) {

@@ -1,0 +1,8 @@
+foreach(suite graph mesh model plan program schedule simulator trace)
+  weft_test(${suite}_test LIBRARIES weft_test_support)
+endforeach()
+
+# The schema is read by a validator that is not ours.
+find_program(SYSTEM_PYTHON python3 PATHS /usr/bin NO_DEFAULT_PATH REQUIRED)
+add_test(NAME schema_test
+  COMMAND ${SYSTEM_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/schema_test.py $<TARGET_FILE:weft>)

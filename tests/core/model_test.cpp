@@ -1,0 +1,206 @@
+#include "core/base/words.h"
+#include "core/model/hugging_face.h"
+#include "core/model/initial_weights.h"
+#include "core/model/rotary_table.h"
+#include "tests/support/plans.h"
+
+#include <numbers>
+
+using namespace weft;
+using namespace weft::test;
+
+namespace {
+
+std::string llamaConfig(const std::string& more) {
+    return R"({"model_type": "llama", "num_hidden_layers": 2, "hidden_size": 64, )"
+           R"("num_attention_heads": 8, "intermediate_size": 96, "vocab_size": 300, )" +
+           more + "}";
+}
+
+std::string safetensors(const std::string& header, const std::string& data) {
+    const std::uint64_t length = header.size();
+    return std::string(reinterpret_cast<const char*>(&length), sizeof length) + header + data;
+}
+
+std::string refusalOf(const std::function<void()>& read) {
+    try {
+        read();
+    } catch (const InputError& error) {
+        return error.what();
+    }
+    return "accepted";
+}
+
+/// Every rank's shard of a parameter, put back where its shard map says it belongs.
+std::vector<float> assembled(const Study& study, int block, int index) {
+    const Model& model = study.program->model;
+    const Mesh& mesh = study.job->mesh;
+    const Parameter& parameter = model.graphOf(block).parameters[index];
+    const Shape local = localShape(parameter.type, mesh.sizes());
+    std::vector<float> whole(parameter.type.shape.elements(), NAN);
+    std::vector<float> shard(local.elements());
+    for (const int rank : mesh.group(0, Axis::Tensor)) {
+        InitialWeights(*study.job, model)
+            .fill(model.blocks[block], parameter, mesh.coordinates(rank), shard);
+        for (const ShardBlock& part : shardMap(parameter, mesh.sizes(), mesh.coordinates(rank))) {
+            for (std::int64_t row = 0; row < part.extent.rows; ++row) {
+                std::copy_n(&shard[(part.localOrigin.rows + row) * local.columns +
+                                   part.localOrigin.columns],
+                            part.extent.columns,
+                            &whole[(part.globalOrigin.rows + row) * parameter.type.shape.columns +
+                                   part.globalOrigin.columns]);
+            }
+        }
+    }
+    return whole;
+}
+
+} // namespace
+
+class ModelTest : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void countsThePublishedParameters() {
+        QCOMPARE(studyOf(examplePlan("gpt2-124m-a100")).prediction->parameters, 124'439'808);
+        QCOMPARE(studyOf(examplePlan("llama3-8b-h100")).prediction->parameters, 8'030'261'248);
+        QCOMPARE(studyOf(examplePlan("llama3-70b-h100")).prediction->parameters, 70'553'706'496);
+    }
+
+    void aTiedCopyCountsTowardsMemoryOnly() {
+        Plan plan = examplePlan("gpt2-124m-a100");
+        plan.training.precision = Precision::Float32;
+        plan.mesh = {.pp = 2};
+        const Prediction prediction = *studyOf(plan).prediction;
+        QCOMPARE(prediction.parameters, 124'439'808);
+        QCOMPARE(prediction.ranks[0].plannedBytes[MemoryCategory::Weights] +
+                     prediction.ranks[1].plannedBytes[MemoryCategory::Weights],
+                 4 * std::int64_t{124'439'808 + 38'597'376});
+    }
+
+    void startingWeightsDoNotDependOnTheLayout() {
+        std::mt19937 random(3);
+        for (int trial = 0; trial < 10; ++trial) {
+            Plan plan = randomPlan(random, 12);
+            const Study sharded = studyOf(plan);
+            plan.mesh = {};
+            plan.pipeline = {};
+            const Study single = studyOf(plan);
+            const Model& model = single.program->model;
+            for (int block = 0; block < std::ssize(model.blocks); ++block) {
+                for (int index = 0; index < std::ssize(model.graphOf(block).parameters); ++index) {
+                    QVERIFY(assembled(sharded, block, index) == assembled(single, block, index));
+                }
+            }
+        }
+    }
+
+    void startingWeightsAreNormalAndDifferByLayerAndSeed() {
+        Plan plan = tinyPlan(Family::Llama);
+        const std::vector<float> table = assembled(studyOf(plan), 0, 0);
+        double squares = 0;
+        for (const float value : table) {
+            squares += value * value;
+        }
+        WEFT_VERIFY_NEAR(std::sqrt(squares / table.size()), 0.02, 0.0005);
+        QVERIFY(assembled(studyOf(plan), 1, 1) != assembled(studyOf(plan), 2, 1));
+        ++plan.training.seed;
+        QVERIFY(assembled(studyOf(plan), 0, 0) != table);
+    }
+
+    void readsBothSpellingsOfAConfig() {
+        const TemporaryFolder folder;
+        const std::string scaling =
+            R"("rope_type": "llama3", "factor": 32.0, "low_freq_factor": 1, )"
+            R"("high_freq_factor": 4, "original_max_position_embeddings": 8192)";
+        folder.write("old/config.json",
+                     llamaConfig(R"("rope_theta": 5e5, "rope_scaling": {)" + scaling + "}"));
+        folder.write("new.json",
+                     llamaConfig(R"("head_dim": null, "rope_parameters": {"rope_theta": 5e5, )" +
+                                 scaling + "}"));
+        const ModelPlan model = readHuggingFaceConfig(folder / "old");
+        QCOMPARE(model.ropeTheta, 5e5);
+        QCOMPARE(model.ropeFactor, 32.0);
+        QVERIFY(readHuggingFaceConfig(folder / "new.json") == model);
+    }
+
+    void neverBuildsAnotherModelThanTheConfigs() {
+        const TemporaryFolder folder;
+        const auto problemsWith = [&](const std::string& config) {
+            return problemsOf(Plan{.model = {.from = folder.write("config.json", config)}});
+        };
+        QCOMPARE(problemsWith(llamaConfig(R"("attention_dropout": 0.1)")), "");
+        WEFT_VERIFY_CONTAINS(problemsWith(llamaConfig(R"("attention_bias": true)")),
+                             "attention_bias is true");
+        WEFT_VERIFY_CONTAINS(problemsWith(llamaConfig(R"("hidden_act": "gelu")")), "hidden_act is");
+        WEFT_VERIFY_CONTAINS(problemsWith(llamaConfig(R"("rope_scaling": {"type": "yarn"})")),
+                             "yarn");
+        WEFT_VERIFY_CONTAINS(problemsWith(llamaConfig(R"("num_key_value_heads": 3)")),
+                             "do not divide 8");
+        WEFT_VERIFY_CONTAINS(problemsWith(R"({"model_type": "gemma2"})"), "gpt2 or llama");
+        WEFT_VERIFY_CONTAINS(problemsWith(R"({"model_type": "gpt2"})"), "n_layer is missing");
+    }
+
+    void llama3ScalingSlowsOnlyTheLowFrequencies() {
+        // The three pairs turn 16, 2.5 and 0.39 times in the original context.
+        const double turnsOfFirst = 100 / (2 * std::numbers::pi);
+        const double ratio = 2.5 / turnsOfFirst;
+        const ModelShape model{
+            .headDim = 6, .ropeTheta = std::pow(ratio, -3), .ropeScaling = {{8, 1, 4, 100}}};
+        std::vector<float> table(12);
+        fillRotaryTable(model, table);
+        const auto angleAtOne = [&](int pair) {
+            return std::atan2(table[9 + pair], table[6 + pair]);
+        };
+        WEFT_VERIFY_NEAR(angleAtOne(0), 1.0, 1e-6);
+        WEFT_VERIFY_NEAR(angleAtOne(1), (ratio + ratio / 8) / 2, 1e-6);
+        WEFT_VERIFY_NEAR(angleAtOne(2), ratio * ratio / 8, 1e-6);
+    }
+
+    void widensSixteenBitTensors() {
+        const TemporaryFolder folder;
+        folder.write("model.safetensors.index.json", R"({"weight_map": {"b": "one", "h": "two"}})");
+        folder.write(
+            "one", safetensors(R"({"b": {"dtype": "BF16", "shape": [2], "data_offsets": [0, 4]}})",
+                               "\x80\x3F\x20\xC0"));
+        folder.write("two",
+                     safetensors(R"({"h": {"dtype": "F16", "shape": [2], "data_offsets": [0, 4]}})",
+                                 "\xFF\x7B\x01\x80"));
+        const StoredTensors tensors = openModelFolder(folder.path());
+        std::vector<float> values(2);
+        tensors.at("b").read(0, values);
+        QCOMPARE(values, (std::vector{1.0F, -2.5F}));
+        tensors.at("h").read(0, values);
+        QCOMPARE(values, (std::vector{65504.0F, -0x1p-24F}));
+    }
+
+    void refusesDamagedWeights() {
+        const TemporaryFolder folder;
+        const auto refusal = [&](const char* name, const std::string& contents) {
+            std::filesystem::remove(folder / "model.safetensors");
+            folder.write(name, contents);
+            return refusalOf([&] { openModelFolder(folder.path()).at("w").checkReadable(); });
+        };
+        const auto entry = [](const std::string& type, const std::string& shape) {
+            return R"({"w": {"data_offsets": [0, 4], "shape": )" + shape + R"(, "dtype": )" +
+                   quote(type) + "}}";
+        };
+        const char* whole = "model.safetensors";
+        QCOMPARE(refusal(whole, safetensors(entry("F32", "[1]"), "abcd")), "accepted");
+        WEFT_VERIFY_CONTAINS(refusal(whole, "version 1 of git-lfs"),
+                             "do not start with a safetensors");
+        WEFT_VERIFY_CONTAINS(refusal(whole, safetensors(entry("F32", "[1]"), "ab")),
+                             "the data has 2");
+        WEFT_VERIFY_CONTAINS(refusal(whole, safetensors(entry("F32", "[3]"), "abcd")),
+                             "its shape needs 12");
+        WEFT_VERIFY_CONTAINS(refusal(whole, safetensors(entry("I8", "[4]"), "abcd")),
+                             "stored as \"I8\"");
+        WEFT_VERIFY_CONTAINS(refusal(whole, safetensors(R"({"w": 1})", "")), "lacks a dtype");
+        WEFT_VERIFY_CONTAINS(
+            refusal("model.safetensors.index.json", R"({"weight_map": {"w": "../w"}})"),
+            "no file of its own folder");
+    }
+};
+
+QTEST_APPLESS_MAIN(ModelTest)
+#include "model_test.moc"

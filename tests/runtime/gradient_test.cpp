@@ -1,0 +1,120 @@
+#include "core/plan/plan_file.h"
+#include "tests/support/weft_process.h"
+
+using namespace weft;
+using namespace weft::test;
+
+// Each case trains on real ranks, and `weft verify` holds every rank's shard of every parameter's
+// gradient against one rank's.
+
+namespace {
+
+Outcome verify(Plan plan, const QString& droppedGroup = {}, int steps = 2) {
+    WeftProcess weft;
+    // The manual changes with every edit of the docs, and a seeded test must not.
+    std::mt19937 random(plan.training.seed);
+    std::string text(4096, '\0');
+    std::ranges::generate(
+        text, [&] { return static_cast<char>(random() % 7 == 0 ? random() : random() % 9); });
+    plan.data.path = weft.folder().write("text", text);
+    if (!droppedGroup.isEmpty()) {
+        weft.setEnvironment("LD_PRELOAD", WEFT_RANK_PROBE);
+        weft.setEnvironment("PROBE_DROP", droppedGroup);
+    }
+    weft.start("verify", plan, {"--steps", QString::number(steps)});
+    Outcome outcome = weft.finish();
+    outcome.out += outcome.err + toJson(plan);
+    return outcome;
+}
+
+} // namespace
+
+#define VERIFY_MATCHES_ONE_RANK(...)                                                               \
+    do {                                                                                           \
+        const Outcome outcome = verify(__VA_ARGS__);                                               \
+        QVERIFY2(outcome.status == 0, outcome.out.c_str());                                        \
+    } while (false)
+
+class GradientTest : public QObject {
+    Q_OBJECT
+
+private Q_SLOTS:
+    void drawnPlansMatchOneRank_data() {
+        QTest::addColumn<int>("seed");
+        // WEFT_TRIALS=500 goes further than a routine run has time for.
+        for (int seed = 0; seed < std::max(32, qEnvironmentVariableIntValue("WEFT_TRIALS"));
+             ++seed) {
+            QTest::addRow("seed %d", seed) << seed;
+        }
+    }
+
+    void drawnPlansMatchOneRank() {
+        QFETCH(int, seed);
+        std::mt19937 random(seed);
+        VERIFY_MATCHES_ONE_RANK(randomPlan(random, 12));
+    }
+
+    void aDroppedReductionIsCaught_data() {
+        QTest::addColumn<QString>("group");
+        QTest::addColumn<std::string>("finding");
+        QTest::newRow("dp") << "dp" << std::string("WRONG  gradients of step 1");
+        QTest::newRow("tp") << "tp" << std::string("WRONG  gradients of step 1");
+        QTest::newRow("tied") << "tied" << std::string("WRONG  copies of each weight");
+        QTest::newRow("world") << "world" << std::string("WRONG  gradient norms");
+    }
+
+    void aDroppedReductionIsCaught() {
+        QFETCH(QString, group);
+        QFETCH(std::string, finding);
+        Plan plan = tinyPlan();
+        plan.mesh = {.pp = 2, .dp = 2, .tp = 2};
+        const Outcome outcome = verify(plan, group);
+        QCOMPARE(outcome.status, 1);
+        WEFT_VERIFY_CONTAINS(outcome.out, finding);
+    }
+
+    void fewerMicrobatchesThanStages() {
+        Plan plan = tinyPlan();
+        plan.mesh.pp = 4;
+        for (const int microbatches : {1, 2}) {
+            plan.training.globalBatch = microbatches;
+            VERIFY_MATCHES_ONE_RANK(plan);
+        }
+    }
+
+    void tiedEmbeddingsStayIdenticalAcrossStages() {
+        Plan plan = tinyPlan();
+        plan.mesh.pp = 2;
+        const Outcome outcome = verify(plan, {}, 10);
+        QVERIFY2(outcome.status == 0, outcome.out.c_str());
+        WEFT_VERIFY_CONTAINS(outcome.out, "copies of each weight       1 compared, identical");
+    }
+
+    void clippingCountsTiedAndReplicatedWeightsOnce() {
+        Plan plan = tinyPlan();
+        plan.mesh = {.pp = 2, .tp = 2};
+        plan.optimizer.clipNorm = 1e-3;
+        VERIFY_MATCHES_ONE_RANK(plan);
+    }
+
+    void fewerKeyValueHeadsThanShardsTrainReplicated() {
+        Plan plan = tinyPlan(Family::Llama);
+        plan.model = {
+            .family = Family::Llama, .layers = 2, .hidden = 48, .heads = 12, .kvHeads = 2};
+        plan.mesh.tp = 4;
+        plan.sharding.attention = ShardingPolicy::Replicated;
+        VERIFY_MATCHES_ONE_RANK(plan);
+    }
+
+    void messagesTooLargeToBufferOrToReduceAtOnce() {
+        Plan plan = tinyPlan();
+        plan.model.layers = 2;
+        plan.model.hidden = 320;
+        plan.mesh = {.pp = 2, .dp = 2};
+        plan.training.sequenceLength = 256;
+        VERIFY_MATCHES_ONE_RANK(plan);
+    }
+};
+
+QTEST_APPLESS_MAIN(GradientTest)
+#include "gradient_test.moc"
