@@ -1,0 +1,60 @@
+# Shared by `start` and `test`: what Weft needs from apt, and how it is built. Source this file.
+# shellcheck shell=bash
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+RUNTIME_PACKAGES=(
+  g++ cmake ninja-build ccache pkg-config
+  libcli11-dev libfmt-dev nlohmann-json3-dev
+  libhwy-dev libopenblas-pthread-dev libopenmpi-dev openmpi-bin
+)
+STUDIO_PACKAGES=(qt6-base-dev qt6-charts-dev qt6-qpa-plugins libgl-dev fonts-inter fonts-dejavu-core)
+TEST_PACKAGES=(python3 python3-jsonschema)
+
+# Installs those of the packages that are missing, with sudo only if there are any.
+install_missing() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This system has no apt. Weft needs what Debian calls: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    if [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" != installed ]; then
+      missing+=("$package")
+    fi
+  done
+  if [ ${#missing[@]} -eq 0 ]; then
+    return
+  fi
+  echo "Installing with apt: ${missing[*]}"
+  if [ "$(id -u)" -ne 0 ]; then
+    if ! command -v sudo >/dev/null; then
+      echo "That needs root, and there is no sudo. Ask for: apt-get install ${missing[*]}" >&2
+      exit 1
+    fi
+    as_root=(sudo)
+  fi
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# build PRESET [TARGET...]
+build() {
+  local preset=$1
+  shift
+  cmake --preset "$preset" --log-level WARNING >/dev/null
+  cmake --build --preset "$preset" --parallel "$(nproc)" --target "${@:-all}"
+}
+
+# python_environment FOLDER REQUIREMENT...: a virtual environment that holds the requirements.
+python_environment() {
+  local folder=$1
+  shift
+  install_missing python3-venv
+  if [ ! -x "$folder/bin/pip" ]; then
+    /usr/bin/python3 -m venv "$folder"
+  fi
+  "$folder/bin/pip" install --quiet --disable-pip-version-check "$@"
+}

@@ -1,0 +1,71 @@
+"""Weft's losses and gradient norms against those of transformers, step by step."""
+
+import tempfile
+import unittest
+
+import huggingface_hub
+import torch
+import transformers
+from side_by_side import make_plan, train_in_pytorch, train_in_weft
+
+MESHES = [{}, {"pp": 2, "dp": 2, "tp": 2}, {"pp": 3, "dp": 3, "order": ["pp", "dp"]}]
+LLAMA = {
+    "num_hidden_layers": 3,
+    "hidden_size": 40,
+    "num_attention_heads": 8,
+    "num_key_value_heads": 2,
+    "head_dim": 12,
+    "intermediate_size": 54,
+    "vocab_size": 259,
+}
+# A short original context, so that all three of Llama 3's bands of frequencies occur.
+LLAMA_3_ROTARY = {
+    "rope_type": "llama3",
+    "rope_theta": 500.0,
+    "factor": 8.0,
+    "low_freq_factor": 1.0,
+    "high_freq_factor": 4.0,
+    "original_max_position_embeddings": 32,
+}
+
+
+class TrainingTest(unittest.TestCase):
+    def assert_same_training(self, folder, meshes, **sections):
+        expected = train_in_pytorch(make_plan(folder, **sections))
+        for mesh in meshes:
+            actual = train_in_weft(make_plan(folder, mesh=mesh, **sections))
+            for ours, theirs in zip(actual, expected, strict=True):
+                with self.subTest(mesh=mesh, step=ours["step"]):
+                    self.assertAlmostEqual(ours["loss"] / theirs["loss"], 1, delta=1e-5)
+                    self.assertAlmostEqual(ours["grad_norm"] / theirs["grad_norm"], 1, delta=1e-3)
+
+    def assert_same_from(self, config, dtype=torch.float32, **saving):
+        torch.manual_seed(1)
+        model = transformers.AutoModelForCausalLM.from_config(config)
+        # Large weights make attention sharp, and make every bias and gain matter.
+        for tensor in model.parameters():
+            tensor.data += 0.15 * torch.randn_like(tensor)
+        with tempfile.TemporaryDirectory() as folder:
+            model.to(dtype).save_pretrained(folder, **saving)
+            self.assert_same_training(folder, MESHES)
+
+    def test_gpt2(self):
+        for tied in (True, False):
+            shape = {"n_layer": 3, "n_embd": 36, "n_head": 4, "n_positions": 50, "vocab_size": 257}
+            self.assert_same_from(transformers.GPT2Config(**shape, tie_word_embeddings=tied))
+
+    def test_llama_in_float16(self):
+        self.assert_same_from(transformers.LlamaConfig(**LLAMA), torch.float16)
+
+    def test_tied_llama_3_in_bfloat16_shards(self):
+        config = transformers.LlamaConfig(
+            **LLAMA, rope_parameters=LLAMA_3_ROTARY, tie_word_embeddings=True, rms_norm_eps=1e-2
+        )
+        self.assert_same_from(config, torch.bfloat16, max_shard_size="30KB")
+
+    def test_published_gpt2(self):
+        folder = huggingface_hub.snapshot_download(
+            "openai-community/gpt2", allow_patterns=["config.json", "model.safetensors"]
+        )
+        training = {"global_batch": 2, "micro_batch": 1, "steps": 2}
+        self.assert_same_training(folder, [{"pp": 2, "tp": 2}], training=training)
