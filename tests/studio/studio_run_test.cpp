@@ -161,7 +161,8 @@ private Q_SLOTS:
         QCOMPARE(kill(static_cast<pid_t>(run.memory.back().rank.processId), SIGKILL), 0);
         QVERIFY(awaitPhase(studio, RunPhase::Ended));
         QCOMPARE(studio.find<QLabel>("status")->text(), "Failed");
-        QVERIFY(studio.visible<Banner>()->message().contains("rank 1"));
+        QVERIFY(!run.reason.empty());
+        QVERIFY(studio.visible<Banner>()->message().contains(toQt(run.reason).simplified()));
         QCOMPARE(livingRanks(run), 0);
     }
 

@@ -7,6 +7,7 @@
 #include <QButtonGroup>
 #include <QComboBox>
 #include <QPainter>
+#include <QStyledItemDelegate>
 #include <QWheelEvent>
 
 namespace weft::studio {
@@ -82,6 +83,8 @@ public:
         addItems(m_options.labels());
         setFocusPolicy(Qt::StrongFocus);
         setLook(this, Look::Plain);
+        // The default delegate ignores the style sheet.
+        setItemDelegate(new QStyledItemDelegate(this));
         connect(this, &QComboBox::activated, this, [this](int index) { m_options.pick(index); });
     }
 

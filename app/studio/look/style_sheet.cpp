@@ -64,7 +64,11 @@ QComboBox[look=plain] { padding-left: 7px; combobox-popup: 0; }
 QLineEdit:focus, QComboBox[look=plain]:focus { border-color: @accent; }
 QLineEdit[look=invalid] { border-color: @error; background: @errorWash; }
 QComboBox[look=plain]::drop-down { border: none; }
-QComboBox[look=plain] QAbstractItemView { background: @surface; border: 1px solid @border; outline: none; }
+QComboBox[look=plain] QAbstractItemView {
+    background: @surface; border: 1px solid @border; outline: none;
+}
+QComboBox[look=plain] QAbstractItemView::item { padding: 4px; border: none; }
+QComboBox[look=plain] QAbstractItemView::item:selected { background: @hover; color: @ink; }
 
 QMenuBar { background: transparent; }
 QMenuBar::item { padding: 5px 8px; border-radius: 5px; background: transparent; }

@@ -40,7 +40,8 @@ struct LogLine {
         return toQt(nameOf(event.severity)) + ": " + toQt(event.text);
     }
     QString operator()(const RunEnded& event) const {
-        return toQt(nameOf(event.status)) + (event.reason.empty() ? "" : ": " + toQt(event.reason));
+        return QObject::tr("ended: %1")
+            .arg(toQt(event.reason.empty() ? nameOf(event.status) : event.reason));
     }
 };
 
