@@ -2,14 +2,21 @@
 
 A pass is remembered under a hash of all that it depended on: the tool, its settings, the compiler
 flags, and the text of the file and of every header that the build saw it include.
+
+Nearly all of clang-tidy's time goes to library headers, so the files of a folder are first checked
+as one translation unit. Only if that fails, over a finding or a clash of private names, are they
+checked one by one.
 """
 
 import functools
 import hashlib
 import json
 import os
+import shlex
 import subprocess
 import sys
+import tempfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,10 +30,11 @@ PASSES = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "weft", 
 @dataclass(frozen=True)
 class Unit:
     source: Path
-    command: str
+    flags: str
     inputs: list[Path]
 
 
+@functools.cache
 def output_of(*command: str) -> str:
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
@@ -45,8 +53,8 @@ def read_units() -> list[Unit]:
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         source = Path(entry["file"])
         if BUILD not in source.parents:
-            object_file = entry["command"].partition(" -o ")[2].split()[0]
-            units.append(Unit(source, entry["command"], inputs[object_file]))
+            flags, _, files = entry["command"].partition(" -o ")
+            units.append(Unit(source, flags, inputs[files.split()[0]]))
     return units
 
 
@@ -60,32 +68,53 @@ def digest_of(file: Path) -> bytes:
     return hashlib.sha256(without_root(file.read_text(errors="replace"))).digest()
 
 
-def pass_file(unit: Unit, tool_version: str) -> Path:
+def pass_file(unit: Unit) -> Path:
     settings = [folder / ".clang-tidy" for folder in unit.source.parents]
-    key = hashlib.sha256(without_root(tool_version + unit.command))
+    key = hashlib.sha256(without_root(output_of(TIDY, "--version") + unit.flags))
     for file in [*filter(Path.exists, settings), *unit.inputs]:
         key.update(digest_of(file))
     return PASSES / key.hexdigest()
 
 
-def passes(unit: Unit, remembered_as: Path) -> bool:
-    command = [TIDY, "-p", str(BUILD), "--quiet", "--extra-arg=-Wno-unknown-warning-option"]
-    result = subprocess.run([*command, str(unit.source)], capture_output=True, text=True)
-    if result.returncode == 0:
-        remembered_as.touch()
-    else:
-        print(result.stdout or result.stderr, flush=True)
-    return result.returncode == 0
+def run_tidy(source: Path, unit: Unit) -> subprocess.CompletedProcess[str]:
+    flags = shlex.split(unit.flags)[1:]
+    # Compiler warnings are GCC's to give: the flags are its own.
+    command = [TIDY, "--quiet", str(source), "--", *flags, "-w"]
+    return subprocess.run(command, cwd=BUILD, capture_output=True, text=True)
+
+
+def pass_together(units: list[Unit]) -> bool:
+    if len(units) == 1 or (units[0].source.parent / ".clang-tidy").exists():
+        return False
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp", dir=BUILD) as whole:
+        whole.writelines(f'#include "{unit.source}" // NOLINT\n' for unit in units)
+        whole.flush()
+        return run_tidy(Path(whole.name), units[0]).returncode == 0
+
+
+def count_failures(units: list[Unit]) -> int:
+    failures = 0
+    all_pass = pass_together(units)
+    for unit in units:
+        if all_pass or (result := run_tidy(unit.source, unit)).returncode == 0:
+            pass_file(unit).touch()
+        else:
+            print(result.stdout or result.stderr, flush=True)
+            failures += 1
+    return failures
 
 
 def main() -> int:
     PASSES.mkdir(parents=True, exist_ok=True)
-    version = output_of(TIDY, "--version")
-    units = [(unit, pass_file(unit, version)) for unit in read_units()]
-    unchecked = [(unit, file) for unit, file in units if not file.exists()]
-    print(f"clang-tidy: checking {len(unchecked)} of {len(units)} files", flush=True)
+    units = read_units()
+    batches = defaultdict(list)
+    for unit in units:
+        if not pass_file(unit).exists():
+            batches[unit.source.parent, unit.flags].append(unit)
+    unchecked = sum(map(len, batches.values()))
+    print(f"clang-tidy: checking {unchecked} of {len(units)} files", flush=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        failures = list(pool.map(lambda pair: passes(*pair), unchecked)).count(False)
+        failures = sum(pool.map(count_failures, batches.values()))
     print(f"clang-tidy: {failures} files with findings")
     return int(failures > 0 or not units)
 
