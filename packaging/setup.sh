@@ -9,7 +9,10 @@ RUNTIME_PACKAGES=(
   libcli11-dev libfmt-dev nlohmann-json3-dev
   libhwy-dev libopenblas-pthread-dev libopenmpi-dev openmpi-bin
 )
-STUDIO_PACKAGES=(qt6-base-dev qt6-charts-dev qt6-qpa-plugins libgl-dev fonts-inter fonts-dejavu-core)
+STUDIO_PACKAGES=(
+  qt6-base-dev qt6-charts-dev qt6-qpa-plugins libqt6opengl6-dev libgl-dev
+  fonts-inter fonts-dejavu-core
+)
 TEST_PACKAGES=(python3 python3-jsonschema)
 
 # Installs those of the packages that are missing, with sudo only if there are any.

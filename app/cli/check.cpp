@@ -1,10 +1,27 @@
 #include "app/cli/report.h"
 #include "core/plan/plan_file.h"
+#include "runtime/launch/launch.h"
 #include "runtime/launch/preflight.h"
 
 #include <fmt/core.h>
 
 namespace weft::cli {
+
+namespace {
+
+/// A sound plan may still be one that cannot run here, and can be simulated all the same.
+void warnOfObstacles(Study& study) {
+    Diagnostics obstacles;
+    preflight(*study.job, *study.program, Host::detect(), obstacles);
+    for (const Diagnostic& each : obstacles.all()) {
+        if (each.severity == Severity::Error) {
+            study.diagnostics.warning(each.field, "it cannot run here: " + each.message,
+                                      each.remedy);
+        }
+    }
+}
+
+} // namespace
 
 ExitStatus checkCommand(const PlanOptions& options) {
     Diagnostics diagnostics;
@@ -13,12 +30,12 @@ ExitStatus checkCommand(const PlanOptions& options) {
         return refuse(options, diagnostics);
     }
     Study result = study(*plan, Host::detect(), diagnostics);
-    checkData(*plan, result.diagnostics);
-    if (result.program) {
-        checkWeights(*result.job, result.program->model, result.diagnostics);
-    }
+    checkNamedFiles(*plan, result.diagnostics);
     if (result.diagnostics.hasErrors()) {
         return refuse(options, result.diagnostics);
+    }
+    if (result.job->cluster.device.isHostProcessor) {
+        warnOfObstacles(result);
     }
     printDiagnostics(result.diagnostics);
     if (options.json) {

@@ -19,7 +19,7 @@ ExitStatus simulateCommand(const PlanOptions& options, bool withMemoryCurves);
 ExitStatus explainCommand(const PlanOptions& options, const std::vector<Level>& levels);
 /// `out` is empty for a new folder under ./runs.
 ExitStatus runCommand(const PlanOptions& options, const std::filesystem::path& out);
-ExitStatus verifyCommand(const PlanOptions& options, std::int64_t steps);
+ExitStatus verifyCommand(const PlanOptions& options);
 /// Runs a folder that the studio has created.
 ExitStatus superviseCommand(const std::filesystem::path& folder);
 

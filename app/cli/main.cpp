@@ -26,7 +26,11 @@ public:
         addSimulate();
         addExplain();
         addRun();
-        addVerify();
+        addPlanCommand("verify", "Prove that a plan trains as one rank does.",
+                       "Compares the losses of three steps, and every parameter's gradient. Exits "
+                       "with 1 if they differ.\n"
+                       "Example: weft verify plan.json",
+                       [this] { return verifyCommand(m_plan); });
         addCommand("schema", "Print the JSON Schema of the plan file.",
                    "Example: weft schema > plan.schema.json", [] {
                        fmt::print("{}", planSchema());
@@ -131,29 +135,23 @@ private:
             ->type_name("DIR");
     }
 
-    void addVerify() {
-        CLI::App* app = addPlanCommand(
-            "verify", "Prove that a plan trains as one rank does.",
-            "Compares the losses and every parameter's gradient. Exits with 1 if they differ.\n"
-            "Example: weft verify plan.json",
-            [this] { return verifyCommand(m_plan, m_steps); });
-        app->add_option("--steps", m_steps, "Steps to compare")
-            ->capture_default_str()
-            ->check(CLI::Range(1, 100));
-    }
-
     CLI::App m_app;
     Command m_command;
     PlanOptions m_plan;
     std::filesystem::path m_folder;
     std::vector<std::string> m_levels;
     bool m_withMemoryCurves = false;
-    int m_steps = 3;
 };
 
 } // namespace
 } // namespace weft::cli
 
 int main(int argc, char** argv) {
-    return static_cast<int>(weft::cli::CommandLine().execute(argc, argv));
+    using weft::cli::ExitStatus;
+    const ExitStatus status = weft::cli::CommandLine().execute(argc, argv);
+    if (std::fflush(stdout) != 0) {
+        std::perror("error: cannot write to standard output");
+        return static_cast<int>(ExitStatus::Failed);
+    }
+    return static_cast<int>(status);
 }

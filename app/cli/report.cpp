@@ -2,6 +2,8 @@
 
 #include "core/base/units.h"
 #include "core/plan/plan_file.h"
+#include "runtime/launch/launch.h"
+#include "runtime/launch/preflight.h"
 
 #include <fmt/core.h>
 
@@ -11,6 +13,23 @@ Study studyFile(const std::filesystem::path& file) {
     Diagnostics diagnostics;
     const std::optional<Plan> plan = loadPlan(file, diagnostics);
     return plan ? study(*plan, Host::detect(), diagnostics) : Study{diagnostics};
+}
+
+RunnableStudy studyForRunning(const std::filesystem::path& file) {
+    RunnableStudy result;
+    const std::optional<Plan> plan = loadPlan(file, result.diagnostics);
+    if (!plan) {
+        return result;
+    }
+    const Host host = Host::detect();
+    result.study = study(*plan, host, result.diagnostics);
+    result.diagnostics = result.study.diagnostics;
+    if (result.study.program) {
+        preflight(*result.study.job, *result.study.program, host, result.diagnostics);
+    } else {
+        preflight(*plan, result.diagnostics);
+    }
+    return result;
 }
 
 void printDiagnostics(const Diagnostics& diagnostics) {

@@ -9,6 +9,13 @@ namespace weft::cli {
 /// Reads, checks, compiles and simulates.
 Study studyFile(const std::filesystem::path& file);
 
+struct RunnableStudy {
+    Study study;
+    Diagnostics diagnostics; ///< The study's, and what preflight adds.
+};
+
+RunnableStudy studyForRunning(const std::filesystem::path& file);
+
 /// To standard error, errors first.
 void printDiagnostics(const Diagnostics& diagnostics);
 

@@ -29,11 +29,7 @@ ExitStatus statusOf(const RunRecord& record) {
 } // namespace
 
 ExitStatus runCommand(const PlanOptions& options, const std::filesystem::path& out) {
-    const Study study = studyFile(options.file);
-    Diagnostics diagnostics = study.diagnostics;
-    if (study.program) {
-        preflight(*study.job, *study.program, Host::detect(), diagnostics);
-    }
+    auto [study, diagnostics] = studyForRunning(options.file);
     if (diagnostics.hasErrors()) {
         return refuse(options, diagnostics);
     }
@@ -53,7 +49,8 @@ ExitStatus runCommand(const PlanOptions& options, const std::filesystem::path& o
     fmt::print(stderr, "{}\n", headline(study));
     const RunRecord record = supervise(folder, supervision);
     if (record.status == RunStatus::Failed) {
-        fmt::print(stderr, "error: {}\n", record.reason);
+        diagnostics.error({}, record.reason, {});
+        fmt::print(stderr, "{}\n", toText(diagnostics.all().back()));
     }
     if (options.json) {
         OrderedJson result = OrderedJson::parse(toSummaryJson(record));

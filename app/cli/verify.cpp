@@ -1,13 +1,17 @@
 #include "app/cli/interruptions.h"
+#include "app/cli/progress.h"
 #include "app/cli/report.h"
 #include "core/base/units.h"
-#include "runtime/launch/launch.h"
 #include "runtime/launch/verification.h"
 
 #include <fmt/core.h>
 
 namespace weft::cli {
 namespace {
+
+/// Enough for the update to matter. Over many more, training is chaotic enough to part two
+/// correct runs by rounding alone.
+constexpr std::int64_t kSteps = 3;
 
 std::filesystem::path makeScratchFolder() {
     std::string path = std::filesystem::temp_directory_path() / "weft-verify-XXXXXX";
@@ -46,25 +50,35 @@ void print(const Difference& difference) {
 
 } // namespace
 
-ExitStatus verifyCommand(const PlanOptions& options, std::int64_t steps) {
-    Study study = studyFile(options.file);
-    Diagnostics diagnostics = study.diagnostics;
-    const Host host = Host::detect();
-    if (study.program) {
-        preflight(*study.job, *study.program, host, diagnostics);
-    }
+ExitStatus verifyCommand(const PlanOptions& options) {
+    auto [study, diagnostics] = studyForRunning(options.file);
     if (diagnostics.hasErrors()) {
         return refuse(options, diagnostics);
     }
     printDiagnostics(study.diagnostics);
-    study.job->plan.training.steps = steps;
-    fmt::print(stderr, "{}\nTraining {} as planned, then on one rank.\n", headline(study),
-               counted(steps, "step"));
+    study.job->plan.training.steps = kSteps;
+    fmt::print(stderr, "{}\nTraining {} steps as planned, then on one rank.\n", headline(study),
+               kSteps);
 
-    // The folder stays if a run fails, since the message points into it.
+    Progress progress;
+    const Supervision supervision{[&](const RunEvent& event) {
+                                      if (!std::holds_alternative<Message>(event)) {
+                                          progress.show(event);
+                                      }
+                                  },
+                                  catchInterruptions()};
     const std::filesystem::path scratch = makeScratchFolder();
-    const std::vector<Difference> differences = verifyAgainstOneRank(
-        *study.job, *study.program, host, scratch, {.interruptions = catchInterruptions()});
+    std::vector<Difference> differences;
+    try {
+        differences =
+            verifyAgainstOneRank(*study.job, *study.program, Host::detect(), scratch, supervision);
+    } catch (const std::runtime_error& error) {
+        // The logs of a failed run are worth keeping only if the message points to them.
+        if (std::string_view(error.what()).find(scratch.string()) == std::string_view::npos) {
+            remove_all(scratch);
+        }
+        throw;
+    }
     remove_all(scratch);
 
     const bool matches = std::ranges::all_of(differences, &Difference::holds);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <fstream>
 #include <system_error>
 #include <utility>
 
@@ -35,6 +36,20 @@ void writeAll(int descriptor, std::string_view bytes, const std::filesystem::pat
             failToWrite(path);
         }
     }
+}
+
+/// From a regular file, or from a pipe such as the shell's <(command).
+std::string readUpTo(const std::filesystem::path& path, std::int64_t maxBytes) {
+    if (std::error_code reportedOnOpening; is_fifo(path, reportedOnOpening)) {
+        std::ifstream pipe(path);
+        std::string bytes(maxBytes, '\0');
+        bytes.resize(pipe.read(bytes.data(), maxBytes).gcount());
+        return bytes;
+    }
+    const InputFile file(path);
+    std::string bytes(std::min(file.sizeBytes(), maxBytes), '\0');
+    file.read(0, bytes.data(), std::ssize(bytes));
+    return bytes;
 }
 
 std::string utf16ToUtf8(std::string text, const std::filesystem::path& path) {
@@ -116,15 +131,12 @@ void AppendFile::append(std::string_view bytes) {
 }
 
 std::string readText(const std::filesystem::path& path, std::int64_t maxBytes) {
-    const InputFile file(path);
-    if (file.sizeBytes() > maxBytes) {
-        throw InputError(fmt::format("{} is {}, over the limit of {} for this kind of file",
-                                     path.string(), formatBytes(file.sizeBytes()),
-                                     formatBytes(maxBytes)),
+    std::string text = readUpTo(path, maxBytes + 1);
+    if (std::ssize(text) > maxBytes) {
+        throw InputError(fmt::format("{} is over the limit of {} for this kind of file",
+                                     path.string(), formatBytes(maxBytes)),
                          "Check that this is the right file.");
     }
-    std::string text(file.sizeBytes(), '\0');
-    file.read(0, text.data(), file.sizeBytes());
     if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
         return utf16ToUtf8(std::move(text), path);
     }

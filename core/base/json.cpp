@@ -43,6 +43,9 @@ public:
     bool parse_error(std::size_t position, const std::string& token,
                      const Json::exception& /*error*/) override {
         const std::size_t at = std::min(position - 1, m_text.size());
+        if (normalised(m_text).empty()) {
+            refuse(0, "the file is empty", "Check that this is the right file.");
+        }
         if (at == m_text.size()) {
             refuse(at, "the JSON ends too early", "Close every string, bracket and brace.");
         }
@@ -75,6 +78,9 @@ private:
         const bool afterComma = previous != std::string_view::npos && m_text[previous] == ',';
         if (afterComma && (found == '}' || found == ']')) {
             return "Remove the comma after the last item.";
+        }
+        if (found == '`') {
+            return "Remove the Markdown fence around the JSON.";
         }
         if (found == '/' || found == '#') {
             return "JSON has no comments; remove it.";

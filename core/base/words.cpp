@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
 
 namespace weft {
@@ -30,8 +31,17 @@ std::size_t editDistance(std::string_view a, std::string_view b) {
     return distance[a.size()][b.size()];
 }
 
-bool isUtf8Continuation(char byte) {
-    return (static_cast<unsigned char>(byte) & 0xC0) == 0x80;
+/// The bytes of the printable UTF-8 character that `text` starts with; 0 if it starts with none.
+std::size_t printableLength(std::string_view text) {
+    const auto first = static_cast<unsigned char>(text.front());
+    if (first < 0x80) {
+        return std::isprint(first) != 0 ? 1 : 0;
+    }
+    const std::size_t length = std::countl_one(first);
+    const auto continues = [](unsigned char byte) { return std::countl_one(byte) == 1; };
+    const bool isWhole = first >= 0xC2 && first <= 0xF4 && length <= text.size() &&
+                         std::ranges::all_of(text.substr(1, length - 1), continues);
+    return isWhole ? length : 0;
 }
 
 } // namespace
@@ -93,19 +103,14 @@ std::string listOf(const std::vector<std::int64_t>& items, std::string_view conj
 }
 
 std::string quote(std::string_view text) {
-    std::size_t length = std::min(text.size(), kLongestQuote);
-    while (length < text.size() && length > 0 && isUtf8Continuation(text[length])) {
-        --length;
-    }
     std::string result = "\"";
-    for (const char letter : text.substr(0, length)) {
-        if (std::iscntrl(static_cast<unsigned char>(letter)) != 0) {
-            result += fmt::format("\\x{:02x}", static_cast<int>(letter));
-        } else {
-            result += letter;
-        }
+    while (!text.empty() && result.size() <= kLongestQuote) {
+        const std::size_t length = printableLength(text);
+        result += length > 0 ? std::string(text.substr(0, length))
+                             : fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
+        text.remove_prefix(std::max<std::size_t>(length, 1));
     }
-    return result + (length < text.size() ? "...\"" : "\"");
+    return result + (text.empty() ? "\"" : "...\"");
 }
 
 } // namespace weft

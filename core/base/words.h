@@ -19,7 +19,7 @@ std::optional<std::string> closestWord(std::string_view word,
 std::string listOf(const std::vector<std::string>& items, std::string_view conjunction = "or");
 std::string listOf(const std::vector<std::int64_t>& items, std::string_view conjunction = "or");
 
-/// A user's text for a message: in quotes, cut short, with control characters escaped.
+/// A user's text for a message: in quotes, cut short, with unprintable bytes escaped.
 std::string quote(std::string_view text);
 
 } // namespace weft

@@ -11,6 +11,8 @@ namespace weft {
 enum class Axis : std::uint8_t { Tensor, Context, Data, Pipeline };
 WEFT_ENUM_NAMES(Axis, "tp", "cp", "dp", "pp");
 
+inline constexpr int kMaxRanks = 1 << 20;
+
 /// A size, or a position, along each axis.
 using PerAxis = EnumArray<Axis, int>;
 

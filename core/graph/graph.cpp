@@ -45,6 +45,8 @@ std::string declaration(const Graph& graph, ValueId id) {
 std::string toText(const Graph& graph, const Node& node) {
     std::vector<std::string> inputs;
     std::vector<std::string> outputs;
+    inputs.reserve(node.inputs.size());
+    outputs.reserve(node.outputs.size());
     for (const ValueId id : node.inputs) {
         inputs.push_back(graph.values[id].name);
     }

@@ -123,7 +123,10 @@ void readRotary(const Settings& config, ModelPlan& model) {
             settings->refuseSetting("partial_rotary_factor", "1");
         }
     }
-    const std::string kindKey = rope.has("rope_type") ? "rope_type" : "type";
+    const std::string kindKey = !rope.has("rope_type") && rope.has("type") ? "type" : "rope_type";
+    if (rope.has("factor")) {
+        rope.require<std::string>(kindKey);
+    }
     rope.supportOnly(kindKey, std::vector<std::string>{"default", "llama3"});
     if (rope.get<std::string>(kindKey) == "llama3") {
         model.ropeFactor = rope.require<double>("factor");
@@ -158,6 +161,15 @@ ModelPlan readLlama(const Settings& config) {
 
 ModelPlan readHuggingFaceConfig(const std::filesystem::path& fileOrFolder) {
     std::error_code reportedOnOpening;
+    if (!exists(fileOrFolder, reportedOnOpening)) {
+        throw InputError(fileOrFolder.string() + " does not exist",
+                         "Name a config.json or a model folder on this machine; Weft does not "
+                         "fetch from the hub.");
+    }
+    if (fileOrFolder.extension() == ".safetensors") {
+        throw InputError(fileOrFolder.string() + " holds weights, and not the model's shape",
+                         "Name the folder that it is in.");
+    }
     const std::filesystem::path file =
         is_directory(fileOrFolder, reportedOnOpening) ? fileOrFolder / "config.json" : fileOrFolder;
     const Json document = readJson(file, kMaxConfigBytes);

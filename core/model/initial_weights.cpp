@@ -1,12 +1,14 @@
 #include "core/model/initial_weights.h"
 
 #include "core/base/random.h"
+#include "core/base/words.h"
 
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <set>
 
 namespace weft {
 namespace {
@@ -80,6 +82,24 @@ std::vector<std::int64_t> checkpointShape(const Parameter& parameter, const std:
                                             : std::vector{features, inputs};
 }
 
+/// Masks and frequencies that older versions of transformers saved beside the weights.
+bool isDerivedBuffer(std::string_view name) {
+    return name.ends_with(".attn.bias") || name.ends_with(".attn.masked_bias") ||
+           name.ends_with(".inv_freq");
+}
+
+bool startAlike(const StoredTensor& a, const StoredTensor& b) {
+    if (a.shape != b.shape) {
+        return false;
+    }
+    a.checkReadable();
+    std::vector<float> first(a.shape.back());
+    std::vector<float> second(first.size());
+    a.read(0, first);
+    b.read(0, second);
+    return a.name == b.name || first == second;
+}
+
 } // namespace
 
 InitialWeights::InitialWeights(const Job& job, const Model& model)
@@ -88,9 +108,28 @@ InitialWeights::InitialWeights(const Job& job, const Model& model)
         return;
     }
     m_tensors = openModelFolder(*m_folder);
+    std::set<std::string> used;
     for (const Block& block : model.blocks) {
+        const Block& owner = model.blocks[block.owner];
         for (const Parameter& parameter : model.graphs[block.kind].parameters) {
-            checkStored(model.blocks[block.owner], parameter);
+            checkStored(owner, parameter);
+            for (const Piece& piece : parameter.pieces) {
+                const StoredTensor& tensor = stored(owner.prefix + piece.checkpointName);
+                used.insert(tensor.name);
+                // Some checkpoints store a tied weight under both of its names.
+                const auto twin = m_tensors.find(block.prefix + piece.checkpointName);
+                if (twin != m_tensors.end() && startAlike(twin->second, tensor)) {
+                    used.insert(twin->first);
+                }
+            }
+        }
+    }
+    for (const auto& [name, tensor] : m_tensors) {
+        if (!used.contains(name) && !isDerivedBuffer(name)) {
+            throw InputError(
+                fmt::format("{} holds {}, for which the model in config.json has no place",
+                            tensor.file->path().string(), quote(name)),
+                "Check the config's count of layers, and tie_word_embeddings.");
         }
     }
 }

@@ -51,6 +51,12 @@ StoredTensor readEntry(const std::shared_ptr<const InputFile>& file, const std::
     return {file, name, entry.at("dtype"), entry.at("shape"), dataStart + begin, end - begin};
 }
 
+/// True for a broken link too, so that opening it can say what is wrong.
+bool isListed(const std::filesystem::path& file) {
+    std::error_code absent;
+    return exists(symlink_status(file, absent));
+}
+
 std::set<std::string> readIndex(const std::filesystem::path& index) {
     const Json document = readJson(index, kMaxHeaderBytes);
     if (!document.contains("weight_map")) {
@@ -119,11 +125,11 @@ StoredTensors openSafetensors(const std::filesystem::path& file) {
 }
 
 StoredTensors openModelFolder(const std::filesystem::path& folder) {
-    if (const std::filesystem::path whole = folder / "model.safetensors"; exists(whole)) {
+    if (const std::filesystem::path whole = folder / "model.safetensors"; isListed(whole)) {
         return openSafetensors(whole);
     }
     const std::filesystem::path index = folder / "model.safetensors.index.json";
-    if (!exists(index)) {
+    if (!isListed(index)) {
         throw InputError(folder.string() + " has no model.safetensors, and no index of shards",
                          "Save the weights as safetensors, or name the config.json itself to "
                          "start from random weights.");

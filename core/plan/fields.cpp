@@ -14,7 +14,6 @@ using binding::bound;
 
 constexpr double kMaxLayers = 4096;
 constexpr double kMaxPositions = 1 << 24;
-constexpr double kMaxAxis = 1 << 20;
 
 Field key(std::string_view path, std::string_view help, double minimum = 0, double maximum = 0) {
     return {.path = path, .help = help, .minimum = minimum, .maximum = maximum};
@@ -89,7 +88,7 @@ void addClusterFields(std::vector<Field>& fields) {
         fields.push_back(bound(std::move(field), &Plan::cluster, member));
     };
     add(reserving(device, {"h200", "b200"}), &ClusterPlan::device);
-    add(key("cluster.nodes", "Machines in the cluster.", 1, kMaxAxis), &ClusterPlan::nodes);
+    add(key("cluster.nodes", "Machines in the cluster.", 1, kMaxRanks), &ClusterPlan::nodes);
     add(key("cluster.devices_per_node",
             "Devices in each machine. By default 8 GPUs, or as many CPU ranks as the mesh needs.",
             1, 1024),
@@ -110,7 +109,7 @@ void addParallelismFields(std::vector<Field>& fields) {
         fields.push_back(bound(std::move(field), section, member));
     };
     add(key("mesh.pp", "Pipeline stages.", 1, 1024), &Plan::mesh, &MeshPlan::pp);
-    add(key("mesh.dp", "Data-parallel replicas.", 1, kMaxAxis), &Plan::mesh, &MeshPlan::dp);
+    add(key("mesh.dp", "Data-parallel replicas.", 1, kMaxRanks), &Plan::mesh, &MeshPlan::dp);
     add(key("mesh.tp", "Tensor-parallel shards.", 1, 4096), &Plan::mesh, &MeshPlan::tp);
     add(key("mesh.order", "The axes, fastest first: ranks that are neighbours along the first "
                           "axis are neighbouring devices."),

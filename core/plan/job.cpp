@@ -15,14 +15,26 @@ namespace weft {
 namespace {
 
 /// These keep a compile within seconds, and every byte count within 64 bits.
-constexpr std::int64_t kMaxLayerPasses = 1 << 20;
+constexpr std::int64_t kMaxBlockPasses = 1 << 20;
 constexpr double kMaxActivationElements = 1e16;
 
-void checkDeviceCount(const Cluster& cluster, const Mesh& mesh, Diagnostics& diagnostics) {
+/// The embeddings, the final norm and the head.
+constexpr std::int64_t kOtherBlocks = 4;
+
+/// "mesh.dp to 24", and the batch that it needs if the plan's will not do.
+std::string settingDp(const TrainingPlan& training, int dp) {
+    const std::int64_t round = dp * std::clamp<std::int64_t>(training.microBatch, 1, INT32_MAX);
+    return training.globalBatch % round == 0
+               ? fmt::format("mesh.dp to {}", dp)
+               : fmt::format("mesh.dp to {} (and global_batch to a multiple of {})", dp, round);
+}
+
+void checkDeviceCount(const Plan& plan, const Cluster& cluster, const Mesh& mesh,
+                      Diagnostics& diagnostics) {
     const int ranks = mesh.rankCount();
     const int devices = cluster.deviceCount();
     const int ranksPerReplica = ranks / mesh.size(Axis::Data);
-    const int fillingDp = devices / ranksPerReplica;
+    const int fillingDp = std::min(devices, kMaxRanks) / ranksPerReplica;
     const std::string counts =
         fmt::format("pp {} x dp {} x tp {} is {}, and {} of {} {} {}", mesh.size(Axis::Pipeline),
                     mesh.size(Axis::Data), mesh.size(Axis::Tensor), counted(ranks, "rank"),
@@ -30,14 +42,14 @@ void checkDeviceCount(const Cluster& cluster, const Mesh& mesh, Diagnostics& dia
                     cluster.nodes == 1 ? "has" : "have", counted(devices, "device"));
     if (ranks > devices) {
         const int nodes = (ranks + cluster.devicesPerNode - 1) / cluster.devicesPerNode;
-        diagnostics.error("cluster.nodes", counts,
-                          fmt::format("Set cluster.nodes to {}, or {}.", nodes,
-                                      fillingDp > 0 ? fmt::format("mesh.dp to {}", fillingDp)
-                                                    : "shrink pp or tp"));
+        diagnostics.error(
+            "cluster.nodes", counts,
+            fmt::format("Set cluster.nodes to {}, or {}.", nodes,
+                        fillingDp > 0 ? settingDp(plan.training, fillingDp) : "shrink pp or tp"));
     } else if (fillingDp > mesh.size(Axis::Data)) {
         const int used = fillingDp * ranksPerReplica;
         diagnostics.warning("mesh.dp", counts,
-                            fmt::format("Set mesh.dp to {} to {}.", fillingDp,
+                            fmt::format("Set {} to {}.", settingDp(plan.training, fillingDp),
                                         used == devices ? "fill the cluster"
                                                         : fmt::format("use {} of them", used)));
     }
@@ -167,14 +179,16 @@ void checkStepSize(const Plan& plan, const ModelShape& model, std::int64_t micro
     const auto tokens =
         static_cast<double>(microbatches * plan.training.microBatch * plan.training.sequenceLength);
     const std::int64_t layerWidth = model.hidden + model.heads * model.headDim + model.ffnHidden;
-    const double elements = tokens * static_cast<double>(model.layers * layerWidth + model.vocab);
-    if (microbatches * model.layers > kMaxLayerPasses) {
+    const std::int64_t lossWidth = model.vocab + 2 * plan.mesh.tp;
+    const std::int64_t passes = microbatches * (model.layers + kOtherBlocks);
+    const double elements = tokens * static_cast<double>(model.layers * layerWidth + lossWidth);
+    if (passes > kMaxBlockPasses) {
         diagnostics.error("training.global_batch",
-                          fmt::format("{} microbatches through {} layers are {} passes a step, and "
-                                      "the limit is {}",
-                                      formatCount(microbatches), model.layers,
-                                      formatCount(microbatches * model.layers),
-                                      formatCount(kMaxLayerPasses)),
+                          fmt::format("{} microbatches through {} and {} other blocks are {} "
+                                      "passes a step, and the limit is {}",
+                                      formatCount(microbatches), counted(model.layers, "layer"),
+                                      kOtherBlocks, formatCount(passes),
+                                      formatCount(kMaxBlockPasses)),
                           "Raise micro_batch or dp, or lower global_batch.");
     } else if (elements > kMaxActivationElements) {
         diagnostics.error("training.global_batch",
@@ -205,7 +219,7 @@ std::optional<Job> resolve(const Plan& plan, const Host& host, Diagnostics& diag
     // A field that is wrong by itself silences the checks below; their own errors do not.
     const Diagnostics byThemselves = diagnostics;
     if (cluster && mesh) {
-        checkDeviceCount(*cluster, *mesh, diagnostics);
+        checkDeviceCount(plan, *cluster, *mesh, diagnostics);
         checkTensorGroupsStayInNodes(*cluster, *mesh, diagnostics);
     }
     if (areSound({"mesh.tp", "sharding.layouts"}, byThemselves)) {

@@ -27,6 +27,9 @@ struct Job {
 /// already has an error there. Empty if `diagnostics` then holds any error.
 std::optional<Job> resolve(const Plan& plan, const Host& host, Diagnostics& diagnostics);
 
+/// The key to blame for a mesh with too many ranks.
+std::string_view largestAxisField(const MeshPlan& mesh);
+
 // The parts of `resolve`, for views that draw a plan while something else in it is wrong.
 // Each is empty only over errors in the fields that it reads.
 

@@ -3,6 +3,7 @@
 #include "core/base/words.h"
 #include "core/plan/fields.h"
 #include "core/plan/plan_file.h"
+#include "core/plan/ranges.h"
 #include "core/plan/spelling.h"
 
 #include <fmt/core.h>
@@ -25,6 +26,22 @@ std::string_view expectation(FieldType type) {
         return "a number";
     default:
         return "text in double quotes";
+    }
+}
+
+std::string remedyForType(const Field& field, const Json& found) {
+    const std::string unquoted = found.is_string() ? normalised(found.get<std::string>()) : "";
+    if (Json::accept(unquoted)) {
+        return "Write it without quotes.";
+    }
+    switch (field.type) {
+    case FieldType::Integer:
+    case FieldType::Number:
+        return adviceOnRange(field);
+    case FieldType::Choice:
+        return "Choose " + listOf(field.choices) + ".";
+    default:
+        return fmt::format("Write {}, or remove the key.", expectation(field.type));
     }
 }
 
@@ -166,6 +183,11 @@ private:
         if (field.type == FieldType::Integer && asInteger(value)) {
             return *asInteger(value);
         }
+        if (field.type == FieldType::Integer && value.is_number() && value > field.maximum) {
+            m_diagnostics.error(field.path, describe(value) + " is out of range",
+                                adviceOnRange(field));
+            return std::nullopt;
+        }
         if (field.type == FieldType::Number && value.is_number()) {
             return value.get<double>();
         }
@@ -179,12 +201,12 @@ private:
         m_diagnostics.error(
             field.path,
             fmt::format("expected {}, found {}", expectation(field.type), describe(value)),
-            value.is_string() ? "Write it without quotes." : std::string(field.help));
+            remedyForType(field, value));
         return std::nullopt;
     }
 
     std::optional<Scalar> readChoice(const Field& field, const std::string& written) {
-        const std::string name = normalised(written);
+        std::string name = normalised(written);
         if (std::ranges::count(field.choices, name) > 0) {
             return name;
         }

@@ -23,6 +23,12 @@ std::string limitText(const Field& field, double limit) {
 
 } // namespace
 
+std::string adviceOnRange(const Field& field) {
+    return fmt::format("Use {} from {} to {}.",
+                       field.type == FieldType::Integer ? "a whole number" : "a number",
+                       limitText(field, field.minimum), limitText(field, field.maximum));
+}
+
 void checkRanges(const Plan& plan, std::string_view section, Diagnostics& diagnostics) {
     for (const Field& field : planFields()) {
         const bool isNumber = field.type == FieldType::Integer || field.type == FieldType::Number;
@@ -32,9 +38,7 @@ void checkRanges(const Plan& plan, std::string_view section, Diagnostics& diagno
         for (const Scalar& scalar : field.get(plan)) {
             if (!isInRange(field, scalar) && !diagnostics.hasErrorIn(field.path)) {
                 diagnostics.error(field.path, toText(scalar) + " is out of range",
-                                  fmt::format("Use a value from {} to {}.",
-                                              limitText(field, field.minimum),
-                                              limitText(field, field.maximum)));
+                                  adviceOnRange(field));
             }
         }
     }

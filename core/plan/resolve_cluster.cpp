@@ -10,8 +10,6 @@
 namespace weft {
 namespace {
 
-constexpr std::int64_t kMaxRanks = 1 << 20;
-
 /// The ranks of one node share the host, whose cores the catalogue describes one at a time.
 void shareHost(Cluster& cluster, const Plan& plan, const Host& host, int ranks) {
     cluster.threadsPerRank =
@@ -24,6 +22,13 @@ void shareHost(Cluster& cluster, const Plan& plan, const Host& host, int ranks) 
 
 } // namespace
 
+std::string_view largestAxisField(const MeshPlan& mesh) {
+    if (mesh.dp >= std::max(mesh.pp, mesh.tp)) {
+        return "mesh.dp";
+    }
+    return mesh.pp >= mesh.tp ? "mesh.pp" : "mesh.tp";
+}
+
 std::optional<Mesh> resolveMesh(const Plan& plan, Diagnostics& diagnostics) {
     checkRanges(plan, "mesh", diagnostics);
     if (!areSound({"mesh.pp", "mesh.dp", "mesh.tp"}, diagnostics)) {
@@ -31,7 +36,7 @@ std::optional<Mesh> resolveMesh(const Plan& plan, Diagnostics& diagnostics) {
     }
     const MeshPlan& mesh = plan.mesh;
     if (const std::int64_t ranks = mesh.pp * mesh.dp * mesh.tp; ranks > kMaxRanks) {
-        diagnostics.error("mesh.dp",
+        diagnostics.error(largestAxisField(mesh),
                           fmt::format("pp {} x dp {} x tp {} is {} ranks, and the limit is {}",
                                       mesh.pp, mesh.dp, mesh.tp, formatCount(ranks),
                                       formatCount(kMaxRanks)),

@@ -134,6 +134,11 @@ void checkLlama(const ModelPlan& given, const ModelShape& shape, Diagnostics& di
                         shape.headDim),
             fmt::format("Set head_dim to {}, or change hidden or heads.", shape.headDim + 1));
     }
+    if (given.maxPositions) {
+        diagnostics.warning("model.max_positions",
+                            "llama has no position table, so this has no effect",
+                            "Remove the key.");
+    }
     const std::optional<RopeScaling>& scaling = shape.ropeScaling;
     if (scaling && scaling->highFrequencyFactor <= scaling->lowFrequencyFactor) {
         diagnostics.error("model.rope_scaling.high_freq_factor",

@@ -55,7 +55,7 @@ std::optional<std::string> likelyPath(std::string_view section, std::string_view
             return std::string(path);
         }
     }
-    const std::optional<std::string> closest = closestWord(key, keysOfSection(section));
+    std::optional<std::string> closest = closestWord(key, keysOfSection(section));
     if (!closest || section.empty()) {
         return closest;
     }

@@ -83,10 +83,10 @@ private:
                 call(action, block);
             }
         } else if (action.peer < 0) {
-            for (auto block = blocks.rbegin(); block != blocks.rend(); ++block) {
-                call(action, *block);
-                noteGradientWritten(action.duty, m_model.blocks[*block].owner);
-            }
+            std::for_each(blocks.rbegin(), blocks.rend(), [&](int block) {
+                call(action, block);
+                noteGradientWritten(action.duty, m_model.blocks[block].owner);
+            });
         } else {
             const bool atOutput =
                 action.duty == Duty::SendActivation || action.duty == Duty::ReceiveGradient;

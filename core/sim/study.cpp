@@ -6,34 +6,62 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace weft {
 namespace {
 
-void warnOfOverflow(const Plan& plan, const Prediction& prediction, Diagnostics& diagnostics) {
+struct Remedy {
+    std::string_view field;
+    std::string action;
+};
+
+bool canDoubleTensorAxis(const Job& job) {
+    const std::int64_t doubled = 2 * job.plan.mesh.tp;
+    return job.model.kvHeads % doubled == 0 && job.model.ffnHidden % doubled == 0;
+}
+
+/// Those that apply to the job, the least drastic first.
+std::vector<Remedy> waysToMakeRoom(const Job& job, bool stateFits) {
+    const Plan& plan = job.plan;
+    // CPU ranks share one memory, so spreading the model over more of them frees nothing.
+    const bool onGpus = !job.cluster.device.isHostProcessor;
+    const std::pair<bool, Remedy> candidates[] = {
+        {stateFits && plan.pipeline.schedule == ScheduleKind::GPipe,
+         {"pipeline.schedule", "use 1f1b"}},
+        {stateFits && plan.training.microBatch > 1, {"training.micro_batch", "lower micro_batch"}},
+        {stateFits && onGpus && plan.training.precision == Precision::Float32,
+         {"training.precision", "use bf16"}},
+        {onGpus && canDoubleTensorAxis(job), {"mesh.tp", "raise tp"}},
+        {onGpus && plan.mesh.pp < job.model.layers, {"mesh.pp", "raise pp"}},
+        {!onGpus && plan.mesh.dp > 1, {"mesh.dp", "lower dp"}},
+        {stateFits, {"training.seq_len", "shorten seq_len"}},
+        {!stateFits, {"model", "shrink the model"}},
+    };
+    std::vector<Remedy> remedies;
+    for (const auto& [applies, remedy] : candidates) {
+        if (applies) {
+            remedies.push_back(remedy);
+        }
+    }
+    return remedies;
+}
+
+void warnOfOverflow(const Job& job, const Prediction& prediction, Diagnostics& diagnostics) {
     const RankPrediction& fullest = prediction.ranks[prediction.fullestRank];
     const MemoryBytes& bytes = fullest.plannedBytes;
     const std::int64_t state = bytes[MemoryCategory::Weights] + bytes[MemoryCategory::Gradients] +
                                bytes[MemoryCategory::Optimizer];
-    std::string_view field = "mesh.tp";
-    std::vector<std::string> remedies{"raise tp or pp"};
-    if (state < prediction.capacityBytes) {
-        if (plan.training.microBatch > 1) {
-            field = "training.micro_batch";
-            remedies.emplace_back("lower micro_batch");
-        }
-        if (plan.pipeline.schedule == ScheduleKind::GPipe) {
-            field = "pipeline.schedule";
-            remedies.emplace_back("use 1f1b, which holds fewer microbatches");
-        }
-        remedies.emplace_back("shorten seq_len");
-    }
-    diagnostics.warning(field,
+    const std::vector<Remedy> remedies = waysToMakeRoom(job, state < prediction.capacityBytes);
+    std::vector<std::string> actions(remedies.size());
+    std::ranges::transform(remedies, actions.begin(), &Remedy::action);
+    diagnostics.warning(remedies.front().field,
                         fmt::format("the plan does not fit: stage {} needs {} a rank, {} of it for "
                                     "weights, gradients and optimiser, and a device has {}",
                                     fullest.timeline.pipelineRank,
                                     formatBytes(prediction.peakBytes), formatBytes(state),
                                     formatBytes(prediction.capacityBytes)),
-                        "To make room, " + listOf(remedies) + ".");
+                        "To make room, " + listOf(actions) + ".");
 }
 
 } // namespace
@@ -46,7 +74,7 @@ Study study(const Plan& plan, const Host& host, Diagnostics earlier) {
         result.job = std::move(job);
         result.prediction = simulate(*result.job, *result.program);
         if (!result.prediction->fits) {
-            warnOfOverflow(plan, *result.prediction, result.diagnostics);
+            warnOfOverflow(*result.job, *result.prediction, result.diagnostics);
         }
     }
     return result;

@@ -1,13 +1,12 @@
 #include "core/trace/run_record.h"
 
 #include "core/base/json.h"
+#include "core/cluster/mesh.h"
 
 #include <algorithm>
 
 namespace weft {
 namespace {
-
-constexpr int kMaxRanks = 1 << 20;
 
 /// Null for a rank that the run does not have, as a damaged log may name.
 RankRecord* recordOf(RunRecord& run, int rank) {

@@ -18,8 +18,6 @@ public:
     ByteCorpus(const std::filesystem::path& path, std::int64_t sequenceLength,
                std::optional<std::uint64_t> shuffleSeed);
 
-    std::int64_t sampleCount() const { return m_sampleCount; }
-
     /// Writes the length + 1 tokens of the sample at `position` in the run. Allocates nothing.
     void read(std::int64_t position, std::span<std::int32_t> tokens);
 

@@ -7,6 +7,7 @@
 #include "runtime/launch/process.h"
 #include "runtime/launch/programs.h"
 
+#include <fcntl.h>
 #include <fmt/chrono.h>
 
 #include <algorithm>
@@ -67,6 +68,10 @@ void createRunFolder(const Job& job, const RunFolder& folder) {
             }
         }
         create_directories(folder.path);
+        // Of two runs that got this far together, only one can make the file.
+        if (!FileHandle(::open(folder.output().c_str(), O_CREAT | O_EXCL | O_CLOEXEC, 0666))) {
+            throw std::system_error(errno, std::generic_category());
+        }
         if (!job.plan.data.path) {
             writeAtomically(folder.manual(), manualText());
         }
@@ -74,7 +79,7 @@ void createRunFolder(const Job& job, const RunFolder& folder) {
     } catch (const std::system_error& error) {
         throw InputError(
             fmt::format("cannot write to {}: {}", folder.path.string(), error.code().message()),
-            "Choose a folder that you may write to.");
+            "Choose a new folder, in a place that you may write to.");
     }
 }
 

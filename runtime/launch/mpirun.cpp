@@ -23,7 +23,7 @@ Command mpirunCommand(const RunFolder& folder, int ranks, bool takeSnapshots) {
                 "OMPI_MCA_oob_tcp_if_include=lo",
                 // A rank that spins on a shared core makes one collective take a time slice.
                 "OMPI_MCA_mpi_yield_when_idle=1",
-                "OMPI_MCA_odls_base_sigkill_timeout=0",
+
                 // Weft divides matmuls among its own threads.
                 "OPENBLAS_NUM_THREADS=1",
             },

@@ -14,28 +14,64 @@ namespace {
 
 constexpr int kMaxLocalRanks = 256;
 
-void checkManual(const Job& job, Diagnostics& diagnostics) {
+/// 0 if the model is wrong, which is reported elsewhere.
+std::int64_t vocabularyOf(const Plan& plan) {
+    Diagnostics reportedElsewhere;
+    return resolveModel(plan, reportedElsewhere).value_or(ModelShape{}).vocab;
+}
+
+std::int64_t sequenceLengthOf(const Plan& plan, const Diagnostics& diagnostics) {
+    return diagnostics.hasErrorIn("training.seq_len") ? 1 : plan.training.sequenceLength;
+}
+
+void checkManual(const Plan& plan, Diagnostics& diagnostics) {
     const std::int64_t bytes = std::ssize(manualText());
-    if (bytes <= job.plan.training.sequenceLength) {
+    if (const std::int64_t length = sequenceLengthOf(plan, diagnostics); bytes <= length) {
         diagnostics.error("data.path",
                           fmt::format("without it the plan trains on Weft's manual, whose {} are "
                                       "fewer than one sample of {}",
-                                      counted(bytes, "byte"),
-                                      formatCount(job.plan.training.sequenceLength + 1)),
+                                      counted(bytes, "byte"), formatCount(length + 1)),
                           "Name a longer text, or lower training.seq_len.");
     }
-    if (job.model.vocab <= UINT8_MAX) {
-        diagnostics.error("model.vocab",
-                          fmt::format("Weft's manual needs all 256 byte tokens, and there are {}",
-                                      job.model.vocab),
-                          "Raise it to 256, or name a text with smaller bytes as data.path.");
+    if (const std::int64_t vocabulary = vocabularyOf(plan);
+        vocabulary > 0 && vocabulary <= UINT8_MAX) {
+        diagnostics.error(
+            plan.model.from ? "model.from" : "model.vocab",
+            fmt::format("Weft's manual needs all 256 byte tokens, and the model has {}",
+                        vocabulary),
+            "Use a vocabulary of 256, or name a text with smaller bytes as data.path.");
+    }
+}
+
+void checkData(const Plan& plan, Diagnostics& diagnostics) {
+    try {
+        const ByteCorpus corpus(plan.locate(*plan.data.path), sequenceLengthOf(plan, diagnostics),
+                                std::nullopt);
+        if (const std::int64_t vocabulary = vocabularyOf(plan); vocabulary > 0) {
+            corpus.checkFits(vocabulary);
+        }
+    } catch (const InputError& error) {
+        diagnostics.error("data.path", error);
+    }
+}
+
+void checkWeights(const Plan& plan, Diagnostics& diagnostics) {
+    const Plan modelAlone{
+        .model = plan.model, .training = {.sequenceLength = 1}, .folder = plan.folder};
+    Diagnostics reportedElsewhere;
+    try {
+        if (const std::optional<Job> job = resolve(modelAlone, Host{}, reportedElsewhere)) {
+            const InitialWeights checkedOnOpening(*job, buildModel(*job));
+        }
+    } catch (const InputError& error) {
+        diagnostics.error("model.from", error);
     }
 }
 
 void checkRoom(const Job& job, const Program& program, const Host& host, Diagnostics& diagnostics) {
     const int ranks = job.mesh.rankCount();
     if (ranks > kMaxLocalRanks) {
-        diagnostics.error("mesh.dp",
+        diagnostics.error(largestAxisField(job.plan.mesh),
                           fmt::format("{} are more than the {} that Weft starts on one machine",
                                       counted(ranks, "rank"), kMaxLocalRanks),
                           "Shrink the mesh to run it; any size can be simulated.");
@@ -56,29 +92,12 @@ void checkRoom(const Job& job, const Program& program, const Host& host, Diagnos
 
 } // namespace
 
-void checkData(const Plan& plan, Diagnostics& diagnostics) {
-    if (!plan.data.path) {
-        return;
+void checkNamedFiles(const Plan& plan, Diagnostics& diagnostics) {
+    if (plan.model.from) {
+        checkWeights(plan, diagnostics);
     }
-    const bool knowsLength = !diagnostics.hasErrorIn("training.seq_len");
-    Diagnostics reportedElsewhere;
-    const std::optional<ModelShape> model = resolveModel(plan, reportedElsewhere);
-    try {
-        const ByteCorpus corpus(plan.locate(*plan.data.path),
-                                knowsLength ? plan.training.sequenceLength : 1, std::nullopt);
-        if (model) {
-            corpus.checkFits(model->vocab);
-        }
-    } catch (const InputError& error) {
-        diagnostics.error("data.path", error);
-    }
-}
-
-void checkWeights(const Job& job, const Model& model, Diagnostics& diagnostics) {
-    try {
-        const InitialWeights checkedOnOpening(job, model);
-    } catch (const InputError& error) {
-        diagnostics.error("model.from", error);
+    if (plan.data.path) {
+        checkData(plan, diagnostics);
     }
 }
 
@@ -106,25 +125,30 @@ void adviseOnHost(const Job& job, const Host& host, Diagnostics& diagnostics) {
 }
 
 void preflight(const Job& job, const Program& program, const Host& host, Diagnostics& diagnostics) {
-    if (!job.cluster.device.isHostProcessor) {
-        diagnostics.error("cluster.device",
-                          fmt::format("this release simulates {} but trains on CPU ranks only",
-                                      job.cluster.device.id),
-                          "Set it to cpu, with a model that fits this machine.");
-    } else {
+    preflight(job.plan, diagnostics);
+    if (job.cluster.device.isHostProcessor) {
         checkRoom(job, program, host, diagnostics);
         adviseOnHost(job, host, diagnostics);
     }
-    if (const Precision precision = job.plan.training.precision; precision != Precision::Float32) {
+}
+
+void preflight(const Plan& plan, Diagnostics& diagnostics) {
+    if (const DeviceSpec* device = findDevice(plan.cluster.device);
+        device != nullptr && !device->isHostProcessor) {
+        diagnostics.error(
+            "cluster.device",
+            fmt::format("this release simulates {} but trains on CPU ranks only", device->id),
+            "Set it to cpu, with a model that fits this machine.");
+    }
+    if (const Precision precision = plan.training.precision; precision != Precision::Float32) {
         diagnostics.error(
             "training.precision",
             fmt::format("this release simulates {} but trains in fp32 only", nameOf(precision)),
             "Set it to fp32.");
     }
-    checkWeights(job, program.model, diagnostics);
-    checkData(job.plan, diagnostics);
-    if (!job.plan.data.path) {
-        checkManual(job, diagnostics);
+    checkNamedFiles(plan, diagnostics);
+    if (!plan.data.path) {
+        checkManual(plan, diagnostics);
     }
     try {
         findMpirun();

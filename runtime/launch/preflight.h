@@ -6,10 +6,11 @@
 
 namespace weft {
 
-/// The text that the plan names, whatever else is wrong with the plan.
-void checkData(const Plan& plan, Diagnostics& diagnostics);
+/// The data and the weights that the plan names, whatever else is wrong with it.
+void checkNamedFiles(const Plan& plan, Diagnostics& diagnostics);
 
-void checkWeights(const Job& job, const Model& model, Diagnostics& diagnostics);
+/// All that can be checked of a plan which does not compile.
+void preflight(const Plan& plan, Diagnostics& diagnostics);
 
 /// Where this machine differs from the plan's cluster in a way that will show in the timings.
 void adviseOnHost(const Job& job, const Host& host, Diagnostics& diagnostics);

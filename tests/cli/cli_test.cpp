@@ -60,6 +60,14 @@ private Q_SLOTS:
         WEFT_VERIFY_CONTAINS(outcome.err, "error: training.global_batch:");
     }
 
+    void checkWarnsOfASoundPlanThatCannotRunHere() {
+        Plan plan = tinyPlan();
+        plan.model.vocab = 100;
+        const Outcome outcome = WeftProcess()("check", plan);
+        QCOMPARE(outcome.status, 0);
+        WEFT_VERIFY_CONTAINS(outcome.err, "warning: model.vocab: it cannot run here");
+    }
+
     void simulatePrintsThePrediction() {
         const Plan plan = examplePlan("llama3-8b-h100");
         const Prediction expected = *studyOf(plan).prediction;

@@ -101,7 +101,13 @@ private Q_SLOTS:
             "mesh.tp: the key is given twice");
         row("comma", planWith("\n\n\"mesh\": {\"tp\": 1,}"), "line 3: not valid JSON");
         row("comment", planWith("// two\n\"mesh\": {}"), "JSON has no comments");
-        row("empty", "", "line 1: the JSON ends too early");
+        row("empty", "", "line 1: the file is empty");
+        row("cut", "{", "line 1: the JSON ends too early");
+        row("binary", "\xC3\x28", "not valid JSON at the end of \"\\xc3\"");
+        row("word", planWith(R"("mesh": {"pp": "two"})"), "Use a whole number from 1 to 1,024.");
+        row("huge", planWith(R"("training": {"seed": 1e19})"), "1e+19 is out of range");
+        row("fill", planWith(R"("cluster": {"device": "h100-sxm", "nodes": 3})"),
+            "Set mesh.dp to 24 (and global_batch to a multiple of 24) to fill");
         row("deep", std::string(100'000, '['), "nested more than 32 deep");
         row("newer", R"({"weft": 2})", "Open the plan in a newer Weft");
         row("config", R"({"model_type": "llama"})", "a Hugging Face config, not a plan");

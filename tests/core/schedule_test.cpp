@@ -38,7 +38,7 @@ std::string refusalOf(const ScheduleTable& table) {
 
 double bestSlowestStage(std::int64_t layers, int stages, double head) {
     double best = stages == 1 ? static_cast<double>(layers) + head : INFINITY;
-    for (std::int64_t first = 1; stages > 1 && first <= layers - stages + 1; ++first) {
+    for (std::int64_t first = 1; stages > 1 && first <= layers - stages + 2; ++first) {
         best = std::min(
             best, std::max<double>(first, bestSlowestStage(layers - first, stages - 1, head)));
     }

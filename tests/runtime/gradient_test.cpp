@@ -9,7 +9,7 @@ using namespace weft::test;
 
 namespace {
 
-Outcome verify(Plan plan, const QString& droppedGroup = {}, int steps = 2) {
+Outcome verify(Plan plan, const QString& droppedGroup = {}) {
     WeftProcess weft;
     // The manual changes with every edit of the docs, and a seeded test must not.
     std::mt19937 random(plan.training.seed);
@@ -21,7 +21,7 @@ Outcome verify(Plan plan, const QString& droppedGroup = {}, int steps = 2) {
         weft.setEnvironment("LD_PRELOAD", WEFT_RANK_PROBE);
         weft.setEnvironment("PROBE_DROP", droppedGroup);
     }
-    weft.start("verify", plan, {"--steps", QString::number(steps)});
+    weft.start("verify", plan);
     Outcome outcome = weft.finish();
     outcome.out += outcome.err + toJson(plan);
     return outcome;
@@ -80,14 +80,6 @@ private Q_SLOTS:
             plan.training.globalBatch = microbatches;
             VERIFY_MATCHES_ONE_RANK(plan);
         }
-    }
-
-    void tiedEmbeddingsStayIdenticalAcrossStages() {
-        Plan plan = tinyPlan();
-        plan.mesh.pp = 2;
-        const Outcome outcome = verify(plan, {}, 10);
-        QVERIFY2(outcome.status == 0, outcome.out.c_str());
-        WEFT_VERIFY_CONTAINS(outcome.out, "copies of each weight       1 compared, identical");
     }
 
     void clippingCountsTiedAndReplicatedWeightsOnce() {

@@ -4,6 +4,7 @@
 #include <QJsonArray>
 
 #include <csignal>
+#include <thread>
 
 using namespace weft;
 using namespace weft::test;
@@ -84,7 +85,7 @@ private Q_SLOTS:
         signalRank(weft.record(), 2, SIGKILL);
         const Outcome outcome = weft.finish();
         QCOMPARE(outcome.status, 1);
-        WEFT_VERIFY_CONTAINS(outcome.err, "rank 2");
+        WEFT_VERIFY_CONTAINS(outcome.err, "process rank 2 ");
         QCOMPARE(summaryOf(weft.runFolder())["status"], "failed");
         QVERIFY(isUnderWay(weft.record()) && !anyRankIsLeft(weft.record()));
     }
@@ -155,6 +156,25 @@ private Q_SLOTS:
         QCOMPARE(contentsOf(weft.runFolder().metrics()), metrics);
         weft.start("run", tinyPlan(), {"--out", "."});
         WEFT_VERIFY_CONTAINS(weft.finish().err, "already holds plan.json");
+    }
+
+    void ofTwoRunsThatRaceForAFolderOneIsRefused() {
+        const Job job = *studyOf(tinyPlan()).job;
+        for (int trial = 0; trial < 20; ++trial) {
+            const TemporaryFolder scratch;
+            std::atomic<int> refusals = 0;
+            const auto claim = [&] {
+                try {
+                    createRunFolder(job, {scratch / "run"});
+                } catch (const InputError&) {
+                    ++refusals;
+                }
+            };
+            std::thread rival(claim);
+            claim();
+            rival.join();
+            QCOMPARE(refusals.load(), 1);
+        }
     }
 
     void pathsStayText() {

@@ -1,6 +1,6 @@
 #include "core/model/initial_weights.h"
 #include "runtime/launch/launch.h"
-#include "runtime/launch/supervisor.h"
+#include "runtime/launch/verification.h"
 #include "tests/support/weft_process.h"
 
 #include <deque>
@@ -87,6 +87,30 @@ private Q_SLOTS:
             QCOMPARE(paddedRows, tp - 1);
             QCOMPARE(std::ranges::count(lastShard, 0.0F), paddedRows * 16);
         }
+    }
+
+    void weightsWithNoPlaceInTheModelAreRefused() {
+        const TemporaryFolder model;
+        writeLlamaWithZeroHead(model);
+        std::string config = contentsOf(model / "config.json");
+        model.write("config.json", config.insert(1, R"("tie_word_embeddings": true, )"));
+        const Outcome outcome = WeftProcess()("check", Plan{.model = {.from = model.path()}});
+        QCOMPARE(outcome.status, 2);
+        WEFT_VERIFY_CONTAINS(outcome.err, "holds \"lm_head.weight\", for which the model");
+    }
+
+    void tiedEmbeddingsStayIdenticalAcrossStages() {
+        const TemporaryFolder scratch;
+        Plan plan = tinyPlan();
+        plan.mesh.pp = 2;
+        plan.training.steps = 10;
+        plan.data.path = WEFT_SOURCE_DIR "/tests/fixtures/plan-v1.json";
+        const Study study = studyOf(plan);
+        const std::vector<Difference> differences =
+            verifyAgainstOneRank(*study.job, *study.program, kHost, scratch.path(), {});
+        QVERIFY(std::ranges::all_of(differences, &Difference::holds));
+        QCOMPARE(differences.back().what, "copies of each weight");
+        QCOMPARE(differences.back().comparisons, 1);
     }
 
     void everyStageClipsByTheNormOfAll() {

@@ -161,7 +161,8 @@ private Q_SLOTS:
         QCOMPARE(kill(static_cast<pid_t>(run.memory.back().rank.processId), SIGKILL), 0);
         QVERIFY(awaitPhase(studio, RunPhase::Ended));
         QCOMPARE(studio.find<QLabel>("status")->text(), "Failed");
-        QVERIFY(!run.reason.empty());
+        QVERIFY2(toQt(run.reason).contains(QString("rank %1 ").arg(run.memory.back().rank.rank)),
+                 run.reason.c_str());
         QVERIFY(studio.visible<Banner>()->message().contains(toQt(run.reason).simplified()));
         QCOMPARE(livingRanks(run), 0);
     }
