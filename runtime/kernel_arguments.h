@@ -27,9 +27,10 @@ struct TensorView {
 
 /// What changes from step to step without recompiling the program.
 struct StepValues {
-    std::int64_t step = 1; ///< From 1.
+    std::int64_t step = 1; ///< From 1. Counts this update and the earlier ones not skipped.
     double learningRate = 0;
     double tokenWeight = 0; ///< 1 over the step's global count of targets.
+    double lossScale = 1;   ///< Multiplies every gradient, to keep fp16's from vanishing.
 };
 
 /// The operands of one kernel, in the order that OpKind documents.
