@@ -12,6 +12,12 @@ namespace weft {
 /// Every tensor is a row-major matrix; a vector is one row. Rows of activations are tokens, one
 /// sequence after another. `t` counts tokens, `h` features and `v` vocabulary entries. `+=` marks
 /// a result that is added to what its tensor holds. `y~x` means that `y` may share `x`'s storage.
+///
+/// In mixed precision, activations, their gradients and the weights that kernels read are all bf16
+/// or all fp16. Statistics, log-sum-exps, their gradients, the rotary table and the gradients of
+/// parameters stay fp32. So do all arithmetic and every sum: a 16-bit result is rounded once, to
+/// nearest even, keeping fp16's subnormals and overflowing to infinity. Infinities and NaNs must
+/// reach the parameters' gradients, where overflow is detected.
 enum class OpKind : std::uint8_t {
     /// -> ids[t,1]. Copies the microbatch's inputs or targets from the host. TokenAttributes.
     LoadTokens,
@@ -79,14 +85,18 @@ enum class OpKind : std::uint8_t {
     SoftmaxStatisticsGradient,
     /// statistics[shards,2t] -> loss[1,1] (f64) += the step's token weight times each token's loss.
     CrossEntropy,
-    /// statistics -> dstatistics, the gradient of what CrossEntropy adds.
+    /// statistics -> dstatistics, the step's loss scale times the gradient of what CrossEntropy
+    /// adds.
     CrossEntropyGradient,
 
-    /// gradient -> total[1,1] (f64) += scale times the sum of squares. ScaleAttributes.
+    /// gradient -> total[1,1] (f64) += scale times the sum of squares, which is finite if the
+    /// gradient is. ScaleAttributes.
     SquaredNorm,
     /// gradient, squaredNorm[1,1] (f64) -> weight, firstMoment, secondMoment, each updated in
-    /// place, then in mixed precision the 16-bit copy of the weight. Clips as PyTorch does, by
-    /// min(1, clipNorm / (norm + 1e-6)), and leaves the gradient unchanged. AdamWAttributes.
+    /// place, then in mixed precision the rounded 16-bit copy of the new weight. Divides the
+    /// gradient and the norm by the step's loss scale, then clips as PyTorch does, by
+    /// min(1, clipNorm / (norm + 1e-6)). Leaves the gradient unchanged, and every output too if
+    /// squaredNorm is not finite. AdamWAttributes.
     AdamW,
 
     /// x -> y, where y is all of x or a shard of it: the elements at y's global position.

@@ -13,6 +13,7 @@ add_library(weft_cpu_kernels STATIC
   movement.cpp
   norm.cpp
   optimizer.cpp
+  staging.cpp
   thread_pool.cpp
   tile_product.cpp)
 target_link_libraries(weft_cpu_kernels

@@ -7,6 +7,7 @@
 #define HWY_TARGET_INCLUDE "runtime/cpu/kernels/attention.cpp"
 #include <hwy/foreach_target.h>
 
+#include "runtime/cpu/kernels/export-inl.h"
 #include "runtime/cpu/kernels/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -14,7 +15,7 @@ namespace weft::cpu::HWY_NAMESPACE {
 namespace {
 
 // Tiles are held transposed, with a column for each query. The softmax then runs down the columns
-// and needs no sums across lanes, and k and v are read in place whatever the head dimension.
+// and needs no sums across lanes, and k and v need no transposing or padding.
 // Lanes past a tile's last query hold leftovers, and never mix with the others.
 
 using PerQuery = std::array<float, kTileQueries>;
@@ -40,20 +41,20 @@ HWY_INLINE void scaleColumns(Result matrix, std::int64_t rows, Chunk columns, Ve
 }
 
 /// result[keys,queries] = source[keys,d] transposed[d,queries]
-void dotWithKeys(const QueryTile& tile, std::int64_t keys, std::int64_t headDim, Result source,
-                 Result transposed, Result result) {
+void dotWithKeys(const QueryTile& tile, std::int64_t keys, Result source, Result transposed,
+                 Result result) {
     multiplyTiles({.rows = keys,
                    .columns = tile.queries,
-                   .depth = headDim,
+                   .depth = tile.headDim,
                    .left = source.asFactor(),
                    .right = transposed.asFactor(),
                    .result = result});
 }
 
 /// result[d,queries] += source[keys,d]' weights[keys,queries]
-void addOverKeys(const QueryTile& tile, std::int64_t keys, std::int64_t headDim, Result source,
-                 Result weights, Result result) {
-    multiplyTiles({.rows = headDim,
+void addOverKeys(const QueryTile& tile, std::int64_t keys, Result source, Result weights,
+                 Result result) {
+    multiplyTiles({.rows = tile.headDim,
                    .columns = tile.queries,
                    .depth = keys,
                    .left = source.asFactor().transposed(),
@@ -63,15 +64,23 @@ void addOverKeys(const QueryTile& tile, std::int64_t keys, std::int64_t headDim,
 }
 
 /// result[keys,d] += weights[keys,queries] source[queries,d]
-void addOverQueries(const QueryTile& tile, std::int64_t keys, std::int64_t headDim, Result weights,
-                    Result source, Result result) {
+void addOverQueries(const QueryTile& tile, std::int64_t keys, Result weights, Result source,
+                    Result result) {
     multiplyTiles({.rows = keys,
-                   .columns = headDim,
+                   .columns = tile.headDim,
                    .depth = tile.queries,
                    .left = weights.asFactor(),
                    .right = source.asFactor(),
                    .result = result,
                    .accumulate = true});
+}
+
+/// Transposes result[d,queries] into the tile's part of `view`.
+void writeQueries(const QueryTile& tile, Result result, const TensorView& view, Staging staging) {
+    const TensorView block = tile.queriesIn(view);
+    const Result rows = staging.reserve(block);
+    copyTile(result.asFactor().transposed(), tile.queries, tile.headDim, rows);
+    Staging::write(rows, block);
 }
 
 /// The softmax of each query's scores, built up one tile of keys at a time.
@@ -108,7 +117,7 @@ struct OnlineSoftmax {
 };
 
 void attendTile(const KernelArguments& arguments, const AttentionTiling& tiling,
-                const QueryTile& tile, ScratchMatrices scratch) {
+                const QueryTile& tile, ScratchMatrices scratch, Staging staging) {
     const TensorView& q = arguments.inputs[0];
     const TensorView& k = arguments.inputs[1];
     const TensorView& v = arguments.inputs[2];
@@ -119,19 +128,23 @@ void attendTile(const KernelArguments& arguments, const AttentionTiling& tiling,
     const Result qColumns = scratch.take(headDim, kTileQueries);
     const Result yColumns = scratch.take(headDim, kTileQueries);
     const Result scores = scratch.take(kTileKeys, kTileQueries);
-    copyTile(tile.queriesIn(q).asFactor().transposed(), headDim, tile.queries, qColumns);
+    const Result qRows = staging.read(tile.queriesIn(q));
+    copyTile(qRows.asFactor().transposed(), headDim, tile.queries, qColumns);
     std::fill_n(yColumns.data, headDim * yColumns.stride, 0.0F);
 
     OnlineSoftmax softmax;
     for (std::int64_t firstKey = 0; firstKey < tile.keys; firstKey += kTileKeys) {
         const std::int64_t keys = std::min(kTileKeys, tile.keys - firstKey);
-        dotWithKeys(tile, keys, headDim, tile.keysIn(k, firstKey), qColumns, scores);
+        Staging keyStaging = staging;
+        const Result kRows = keyStaging.read(tile.keysIn(k, {firstKey, keys}));
+        const Result vRows = keyStaging.read(tile.keysIn(v, {firstKey, keys}));
+        dotWithKeys(tile, keys, kRows, qColumns, scores);
         forEachQueryChunk(tile, [&](Chunk queries) HWY_ATTR {
             const Vector rescale =
                 softmax.absorb(tile, queries, firstKey, keys, tiling.scoreScale(), scores);
             scaleColumns(yColumns, headDim, queries, rescale);
         });
-        addOverKeys(tile, keys, headDim, tile.keysIn(v, firstKey), scores, yColumns);
+        addOverKeys(tile, keys, vRows, scores, yColumns);
     }
 
     forEachQueryChunk(tile, [&](Chunk queries) HWY_ATTR {
@@ -139,7 +152,7 @@ void attendTile(const KernelArguments& arguments, const AttentionTiling& tiling,
         scaleColumns(yColumns, headDim, queries,
                      hn::IfThenZeroElse(sum == splat(0), splat(1) / sum));
     });
-    copyTile(yColumns.asFactor().transposed(), tile.queries, headDim, tile.queriesIn(y));
+    writeQueries(tile, yColumns, y, staging);
     for (std::int64_t query = 0; query < tile.queries; ++query) {
         logSumExp.row(tile.firstRow + query)[tile.head] =
             softmax.maxima[query] + std::log(softmax.sums[query]);
@@ -151,14 +164,15 @@ struct SoftmaxGradient {
     PerQuery logSumExps{};
     PerQuery meanGradients{}; ///< The weighted mean of a query's weight gradients: dy . y.
 
-    SoftmaxGradient(const KernelArguments& arguments, const QueryTile& tile, std::int64_t headDim) {
+    SoftmaxGradient(const QueryTile& tile, Result dyRows, Result yRows,
+                    const TensorView& logSumExp) {
         for (std::int64_t query = 0; query < tile.queries; ++query) {
-            const float* dy = tile.queriesIn(arguments.inputs[0]).row(query);
-            const float* y = tile.queriesIn(arguments.inputs[4]).row(query);
+            const float* dy = dyRows.row(query);
+            const float* y = yRows.row(query);
             const double dot = sumOf(
-                headDim, [&](Chunk chunk) HWY_ATTR { return chunk.load(dy) * chunk.load(y); });
+                tile.headDim, [&](Chunk chunk) HWY_ATTR { return chunk.load(dy) * chunk.load(y); });
             meanGradients[query] = static_cast<float>(dot);
-            logSumExps[query] = arguments.inputs[5].row(tile.firstRow + query)[tile.head];
+            logSumExps[query] = logSumExp.row(tile.firstRow + query)[tile.head];
         }
     }
 
@@ -179,16 +193,41 @@ struct SoftmaxGradient {
     }
 };
 
+/// Keys of one head, with the fp32 sums that all the query tiles which read them add to.
+struct KeyWindow {
+    Range keys;
+    Result dk;
+    Result dv;
+};
+
+/// What the stand-ins for dk and dv may each take. The rest is for tiles of dy, q, k, v, y and dq.
+constexpr std::int64_t kWindowFloats = 384 * 1024;
+static_assert(2 * kWindowFloats + (4 * kTileQueries + 2 * kTileKeys) * kMaxHeadDim <=
+              Workspace::kFloats);
+
+/// One window holds all the keys, unless they are 16-bit and many: over 3,072 of 128 features.
+std::int64_t keysPerWindow(const AttentionTiling& tiling, DataType storage) {
+    if (storage == DataType::Float32) {
+        return tiling.keyLength();
+    }
+    return kWindowFloats / paddedWidth(tiling.headDim()) / kTileKeys * kTileKeys;
+}
+
+/// Adds a tile's part to the window's sums. dq is a sum over all keys that must be rounded once
+/// too, so the first window's pass goes on past the window and finishes it.
 void differentiateTile(const KernelArguments& arguments, const AttentionTiling& tiling,
-                       const QueryTile& tile, ScratchMatrices scratch) {
+                       const QueryTile& tile, const KeyWindow& window, ScratchMatrices scratch,
+                       Staging staging) {
     const TensorView& dy = arguments.inputs[0];
     const TensorView& q = arguments.inputs[1];
     const TensorView& k = arguments.inputs[2];
     const TensorView& v = arguments.inputs[3];
+    const TensorView& y = arguments.inputs[4];
+    const TensorView& logSumExp = arguments.inputs[5];
     const TensorView& dq = arguments.outputs[0];
-    const TensorView& dk = arguments.outputs[1];
-    const TensorView& dv = arguments.outputs[2];
     const std::int64_t headDim = tiling.headDim();
+    const bool computesDq = window.keys.first == 0;
+    const std::int64_t endKey = computesDq ? tile.keys : std::min(tile.keys, window.keys.end());
 
     const Result qRows = scratch.take(kTileQueries, headDim);
     const Result dyRows = scratch.take(kTileQueries, headDim);
@@ -197,32 +236,63 @@ void differentiateTile(const KernelArguments& arguments, const AttentionTiling& 
     const Result dqColumns = scratch.take(headDim, kTileQueries);
     const Result scores = scratch.take(kTileKeys, kTileQueries);
     const Result dscores = scratch.take(kTileKeys, kTileQueries);
-    copyTile(tile.queriesIn(q).asFactor(), tile.queries, headDim, qRows);
-    copyTile(tile.queriesIn(dy).asFactor(), tile.queries, headDim, dyRows);
+    copyTile(staging.read(tile.queriesIn(q)).asFactor(), tile.queries, headDim, qRows);
+    copyTile(staging.read(tile.queriesIn(dy)).asFactor(), tile.queries, headDim, dyRows);
     copyTile(qRows.asFactor().transposed(), headDim, tile.queries, qColumns);
     copyTile(dyRows.asFactor().transposed(), headDim, tile.queries, dyColumns);
     std::fill_n(dqColumns.data, headDim * dqColumns.stride, 0.0F);
 
-    const SoftmaxGradient softmax(arguments, tile, headDim);
-    for (std::int64_t firstKey = 0; firstKey < tile.keys; firstKey += kTileKeys) {
-        const std::int64_t keys = std::min(kTileKeys, tile.keys - firstKey);
-        dotWithKeys(tile, keys, headDim, tile.keysIn(k, firstKey), qColumns, scores);
-        dotWithKeys(tile, keys, headDim, tile.keysIn(v, firstKey), dyColumns, dscores);
+    const SoftmaxGradient softmax(tile, dyRows, staging.read(tile.queriesIn(y)), logSumExp);
+    for (std::int64_t firstKey = window.keys.first; firstKey < endKey; firstKey += kTileKeys) {
+        const std::int64_t keys = std::min(kTileKeys, endKey - firstKey);
+        Staging keyStaging = staging;
+        const Result kRows = keyStaging.read(tile.keysIn(k, {firstKey, keys}));
+        const Result vRows = keyStaging.read(tile.keysIn(v, {firstKey, keys}));
+        dotWithKeys(tile, keys, kRows, qColumns, scores);
+        dotWithKeys(tile, keys, vRows, dyColumns, dscores);
         forEachQueryChunk(tile, [&](Chunk queries) HWY_ATTR {
             softmax.apply(tile, queries, firstKey, keys, tiling.scoreScale(), scores, dscores);
         });
-        addOverQueries(tile, keys, headDim, scores, dyRows, tile.keysIn(dv, firstKey));
-        addOverQueries(tile, keys, headDim, dscores, qRows, tile.keysIn(dk, firstKey));
-        addOverKeys(tile, keys, headDim, tile.keysIn(k, firstKey), dscores, dqColumns);
+        if (firstKey < window.keys.end()) {
+            const std::int64_t row = firstKey - window.keys.first;
+            addOverQueries(tile, keys, scores, dyRows, window.dv.from(row, 0));
+            addOverQueries(tile, keys, dscores, qRows, window.dk.from(row, 0));
+        }
+        if (computesDq) {
+            addOverKeys(tile, keys, kRows, dscores, dqColumns);
+        }
     }
-    copyTile(dqColumns.asFactor().transposed(), tile.queries, headDim, tile.queriesIn(dq));
+    if (computesDq) {
+        writeQueries(tile, dqColumns, dq, staging);
+    }
+}
+
+/// `tiles` are all those that read one key head of one sequence.
+void differentiateKeyHead(const KernelArguments& arguments, const AttentionTiling& tiling,
+                          Range tiles, ScratchMatrices scratch, Staging staging) {
+    const QueryTile firstTile = tiling.tile(tiles.first);
+    const std::int64_t windowSize = keysPerWindow(tiling, arguments.outputs[1].type);
+    forEachPiece({0, tiling.keyLength()}, windowSize, [&](Range keys) {
+        const TensorView dk = firstTile.keysIn(arguments.outputs[1], keys);
+        const TensorView dv = firstTile.keysIn(arguments.outputs[2], keys);
+        Staging windowStaging = staging;
+        const KeyWindow window{keys, windowStaging.read(dk), windowStaging.read(dv)};
+        for (std::int64_t index = tiles.first; index < tiles.end(); ++index) {
+            differentiateTile(arguments, tiling, tiling.tile(index), window, scratch,
+                              windowStaging);
+        }
+        Staging::write(window.dk, dk);
+        Staging::write(window.dv, dv);
+    });
 }
 
 void attention(const KernelArguments& arguments, ThreadPool& pool) {
     const AttentionTiling tiling(arguments.attributes, arguments.inputs[0], arguments.inputs[1]);
     pool.parallelFor(tiling.tiles(), 1, [&](Share tiles) {
+        const ScratchMatrices scratch(pool.scratch(tiles));
+        const Staging staging(pool.workspace(tiles));
         for (std::int64_t index = tiles.begin; index < tiles.end; ++index) {
-            attendTile(arguments, tiling, tiling.tile(index), ScratchMatrices(pool.scratch(tiles)));
+            attendTile(arguments, tiling, tiling.tile(index), scratch, staging);
         }
     });
 }
@@ -230,10 +300,12 @@ void attention(const KernelArguments& arguments, ThreadPool& pool) {
 void attentionGradient(const KernelArguments& arguments, ThreadPool& pool) {
     const AttentionTiling tiling(arguments.attributes, arguments.inputs[1], arguments.inputs[2]);
     // Tiles that share a key head add to the same part of dk and dv, so they share a thread.
-    pool.parallelFor(tiling.tiles(), tiling.tilesPerKeyHead(), [&](Share tiles) {
-        for (std::int64_t index = tiles.begin; index < tiles.end; ++index) {
-            differentiateTile(arguments, tiling, tiling.tile(index),
-                              ScratchMatrices(pool.scratch(tiles)));
+    const std::int64_t group = tiling.tilesPerKeyHead();
+    pool.parallelFor(tiling.tiles(), group, [&](Share tiles) {
+        const ScratchMatrices scratch(pool.scratch(tiles));
+        const Staging staging(pool.workspace(tiles));
+        for (std::int64_t first = tiles.begin; first < tiles.end; first += group) {
+            differentiateKeyHead(arguments, tiling, {first, group}, scratch, staging);
         }
     });
 }
@@ -242,11 +314,9 @@ void attentionGradient(const KernelArguments& arguments, ThreadPool& pool) {
 } // namespace weft::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
 namespace weft::cpu {
 
 WEFT_EXPORT_KERNEL(attention)
 WEFT_EXPORT_KERNEL(attentionGradient)
 
 } // namespace weft::cpu
-#endif

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/base/check.h"
-#include "runtime/cpu/kernels/matrix_product.h"
+#include "runtime/cpu/kernels/staging.h"
 #include "runtime/cpu/kernels/thread_pool.h"
 #include "runtime/cpu/kernels/tile_product.h"
 
@@ -16,6 +16,7 @@ inline constexpr std::int64_t kTileKeys = 64;
 /// Consecutive queries of one head in one sequence, and the keys that they see.
 struct QueryTile {
     std::int64_t head = 0;
+    std::int64_t headDim = 0;
     std::int64_t firstRow = 0; ///< In q and the tensors shaped like it.
     std::int64_t firstColumn = 0;
     std::int64_t queries = 0;
@@ -24,11 +25,11 @@ struct QueryTile {
     std::int64_t keys = 0;     ///< How many the last query sees.
     std::int64_t diagonal = 0; ///< Query i sees the keys up to diagonal + i.
 
-    Result queriesIn(const TensorView& view) const {
-        return resultOf(view).from(firstRow, firstColumn);
+    TensorView queriesIn(const TensorView& view) const {
+        return blockOf(view, {firstRow, queries}, {firstColumn, headDim});
     }
-    Result keysIn(const TensorView& view, std::int64_t firstKey) const {
-        return resultOf(view).from(firstKeyRow + firstKey, firstKeyColumn);
+    TensorView keysIn(const TensorView& view, Range range) const {
+        return blockOf(view, {firstKeyRow + range.first, range.count}, {firstKeyColumn, headDim});
     }
 };
 
@@ -48,6 +49,7 @@ public:
     }
 
     std::int64_t headDim() const { return m_shape.headDim; }
+    std::int64_t keyLength() const { return m_shape.keyLength; }
     float scoreScale() const { return 1 / std::sqrt(static_cast<float>(m_shape.headDim)); }
     std::int64_t tiles() const { return m_sequences * m_heads * m_tilesPerHead; }
     std::int64_t tilesPerKeyHead() const { return m_heads / m_keyHeads * m_tilesPerHead; }
@@ -62,6 +64,7 @@ public:
                 ? m_shape.firstQueryPosition + firstQuery - m_shape.firstKeyPosition
                 : m_shape.keyLength;
         return {.head = head,
+                .headDim = m_shape.headDim,
                 .firstRow = sequence * m_shape.queryLength + firstQuery,
                 .firstColumn = head * m_shape.headDim,
                 .queries = queries,
@@ -77,24 +80,6 @@ private:
     std::int64_t m_heads;
     std::int64_t m_keyHeads;
     std::int64_t m_tilesPerHead;
-};
-
-/// Hands out consecutive matrices from a thread's Scratch.
-class ScratchMatrices {
-public:
-    explicit ScratchMatrices(float* scratch) : m_next(scratch), m_end(scratch + Scratch::kFloats) {}
-
-    /// Rows are padded as multiplyTiles needs.
-    Result take(std::int64_t rows, std::int64_t columns) {
-        const Result matrix{m_next, divideRoundingUp(columns, kPaddingFloats) * kPaddingFloats};
-        WEFT_CHECK(rows * matrix.stride <= m_end - m_next);
-        m_next += rows * matrix.stride;
-        return matrix;
-    }
-
-private:
-    float* m_next;
-    float* m_end;
 };
 
 } // namespace weft::cpu

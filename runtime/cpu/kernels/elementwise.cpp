@@ -4,6 +4,7 @@
 #define HWY_TARGET_INCLUDE "runtime/cpu/kernels/elementwise.cpp"
 #include <hwy/foreach_target.h>
 
+#include "runtime/cpu/kernels/export-inl.h"
 #include "runtime/cpu/kernels/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -31,13 +32,15 @@ HWY_INLINE Sigmoid geluGate(Vector x) {
     return sigmoid(x * hn::MulAdd(x * x, splat(kGeluCubic), splat(kGeluLinear)));
 }
 
+template <class Stored>
 void add(const KernelArguments& arguments, ThreadPool& pool) {
     const bool hasBias = arguments.inputs.size() > 2;
     parallelSegments(pool, arguments.outputs[0], [&](Segment segment) HWY_ATTR {
-        const float* a = segment.in(arguments.inputs[0]);
-        const float* b = segment.in(arguments.inputs[1]);
-        const float* bias = hasBias ? arguments.inputs[2].row(0) + segment.column : nullptr;
-        float* y = segment.in(arguments.outputs[0]);
+        const Stored* a = segment.in<Stored>(arguments.inputs[0]);
+        const Stored* b = segment.in<Stored>(arguments.inputs[1]);
+        const Stored* bias =
+            hasBias ? arguments.inputs[2].row<Stored>(0) + segment.column : nullptr;
+        Stored* y = segment.in<Stored>(arguments.outputs[0]);
         forEachChunk(segment.size, [&](Chunk chunk) HWY_ATTR {
             const Vector sum = chunk.load(a) + chunk.load(b);
             chunk.store(bias != nullptr ? sum + chunk.load(bias) : sum, y);
@@ -45,10 +48,11 @@ void add(const KernelArguments& arguments, ThreadPool& pool) {
     });
 }
 
+template <class Stored>
 void gelu(const KernelArguments& arguments, ThreadPool& pool) {
     parallelSegments(pool, arguments.outputs[0], [&](Segment segment) HWY_ATTR {
-        const float* input = segment.in(arguments.inputs[0]);
-        float* y = segment.in(arguments.outputs[0]);
+        const Stored* input = segment.in<Stored>(arguments.inputs[0]);
+        Stored* y = segment.in<Stored>(arguments.outputs[0]);
         forEachChunk(segment.size, [&](Chunk chunk) HWY_ATTR {
             const Vector x = chunk.load(input);
             chunk.store(x * geluGate(x).value, y);
@@ -56,11 +60,12 @@ void gelu(const KernelArguments& arguments, ThreadPool& pool) {
     });
 }
 
+template <class Stored>
 void geluGradient(const KernelArguments& arguments, ThreadPool& pool) {
     parallelSegments(pool, arguments.outputs[0], [&](Segment segment) HWY_ATTR {
-        const float* dy = segment.in(arguments.inputs[0]);
-        const float* input = segment.in(arguments.inputs[1]);
-        float* dx = segment.in(arguments.outputs[0]);
+        const Stored* dy = segment.in<Stored>(arguments.inputs[0]);
+        const Stored* input = segment.in<Stored>(arguments.inputs[1]);
+        Stored* dx = segment.in<Stored>(arguments.outputs[0]);
         forEachChunk(segment.size, [&](Chunk chunk) HWY_ATTR {
             const Vector x = chunk.load(input);
             const Sigmoid gate = geluGate(x);
@@ -70,11 +75,12 @@ void geluGradient(const KernelArguments& arguments, ThreadPool& pool) {
     });
 }
 
+template <class Stored>
 void swiGlu(const KernelArguments& arguments, ThreadPool& pool) {
     parallelSegments(pool, arguments.outputs[0], [&](Segment segment) HWY_ATTR {
-        const float* gate = segment.in(arguments.inputs[0]);
-        const float* up = segment.in(arguments.inputs[1]);
-        float* y = segment.in(arguments.outputs[0]);
+        const Stored* gate = segment.in<Stored>(arguments.inputs[0]);
+        const Stored* up = segment.in<Stored>(arguments.inputs[1]);
+        Stored* y = segment.in<Stored>(arguments.outputs[0]);
         forEachChunk(segment.size, [&](Chunk chunk) HWY_ATTR {
             const Vector x = chunk.load(gate);
             chunk.store(x * sigmoid(x).value * chunk.load(up), y);
@@ -82,13 +88,14 @@ void swiGlu(const KernelArguments& arguments, ThreadPool& pool) {
     });
 }
 
+template <class Stored>
 void swiGluGradient(const KernelArguments& arguments, ThreadPool& pool) {
     parallelSegments(pool, arguments.outputs[0], [&](Segment segment) HWY_ATTR {
-        const float* dy = segment.in(arguments.inputs[0]);
-        const float* gate = segment.in(arguments.inputs[1]);
-        const float* up = segment.in(arguments.inputs[2]);
-        float* dgate = segment.in(arguments.outputs[0]);
-        float* dup = segment.in(arguments.outputs[1]);
+        const Stored* dy = segment.in<Stored>(arguments.inputs[0]);
+        const Stored* gate = segment.in<Stored>(arguments.inputs[1]);
+        const Stored* up = segment.in<Stored>(arguments.inputs[2]);
+        Stored* dgate = segment.in<Stored>(arguments.outputs[0]);
+        Stored* dup = segment.in<Stored>(arguments.outputs[1]);
         forEachChunk(segment.size, [&](Chunk chunk) HWY_ATTR {
             const Vector x = chunk.load(gate);
             const Vector incoming = chunk.load(dy);
@@ -101,6 +108,7 @@ void swiGluGradient(const KernelArguments& arguments, ThreadPool& pool) {
 }
 
 /// Turns each pair by its angle times `direction`, which is 1 or -1.
+template <class Stored>
 void rotate(const KernelArguments& arguments, ThreadPool& pool, float direction) {
     const TensorView& input = arguments.inputs[0];
     const TensorView& table = arguments.inputs[1];
@@ -108,8 +116,8 @@ void rotate(const KernelArguments& arguments, ThreadPool& pool, float direction)
     parallelRows(pool, input, [&](std::int64_t token) HWY_ATTR {
         const float* angles = table.row(token % table.rows);
         for (std::int64_t column = 0; column < input.columns; column += table.columns) {
-            const float* x = input.row(token) + column;
-            float* y = arguments.outputs[0].row(token) + column;
+            const Stored* x = input.row<Stored>(token) + column;
+            Stored* y = arguments.outputs[0].row<Stored>(token) + column;
             forEachChunk(half, [&](Chunk chunk) HWY_ATTR {
                 const Vector cosine = chunk.load(angles);
                 const Vector sine = chunk.load(angles + half) * splat(direction);
@@ -122,28 +130,28 @@ void rotate(const KernelArguments& arguments, ThreadPool& pool, float direction)
     });
 }
 
+template <class Stored>
 void rotary(const KernelArguments& arguments, ThreadPool& pool) {
-    rotate(arguments, pool, 1);
+    rotate<Stored>(arguments, pool, 1);
 }
 
+template <class Stored>
 void rotaryGradient(const KernelArguments& arguments, ThreadPool& pool) {
-    rotate(arguments, pool, -1);
+    rotate<Stored>(arguments, pool, -1);
 }
 
 } // namespace
 } // namespace weft::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
 namespace weft::cpu {
 
-WEFT_EXPORT_KERNEL(add)
-WEFT_EXPORT_KERNEL(gelu)
-WEFT_EXPORT_KERNEL(geluGradient)
-WEFT_EXPORT_KERNEL(swiGlu)
-WEFT_EXPORT_KERNEL(swiGluGradient)
-WEFT_EXPORT_KERNEL(rotary)
-WEFT_EXPORT_KERNEL(rotaryGradient)
+WEFT_EXPORT_KERNEL_TEMPLATE(add)
+WEFT_EXPORT_KERNEL_TEMPLATE(gelu)
+WEFT_EXPORT_KERNEL_TEMPLATE(geluGradient)
+WEFT_EXPORT_KERNEL_TEMPLATE(swiGlu)
+WEFT_EXPORT_KERNEL_TEMPLATE(swiGluGradient)
+WEFT_EXPORT_KERNEL_TEMPLATE(rotary)
+WEFT_EXPORT_KERNEL_TEMPLATE(rotaryGradient)
 
 } // namespace weft::cpu
-#endif

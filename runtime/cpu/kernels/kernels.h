@@ -9,7 +9,8 @@ namespace weft::cpu {
 
 class ThreadPool;
 
-/// The fp32 kernels of the CPU device, and the threads that run them.
+/// The kernels of the CPU device, and the threads that run them. They compute in fp32, on tensors
+/// stored in fp32, bf16 or fp16.
 class Kernels {
 public:
     /// `threads` counts the caller's. Takes every buffer that a kernel will need.

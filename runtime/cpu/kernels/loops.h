@@ -19,7 +19,10 @@ struct Segment {
     std::int64_t column = 0;
     std::int64_t size = 0;
 
-    float* in(const TensorView& view) const { return view.row(row) + column; }
+    template <class Element = float>
+    Element* in(const TensorView& view) const {
+        return view.row<Element>(row) + column;
+    }
 };
 
 /// Calls `body(row)` for each row of `view`, in parallel.

@@ -6,6 +6,7 @@
 #define HWY_TARGET_INCLUDE "runtime/cpu/kernels/loss.cpp"
 #include <hwy/foreach_target.h>
 
+#include "runtime/cpu/kernels/export-inl.h"
 #include "runtime/cpu/kernels/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -28,7 +29,8 @@ std::int64_t realColumns(const TensorView& logits, const Attributes& attributes)
     return std::clamp<std::int64_t>(vocabulary - logits.firstColumn, 0, logits.columns);
 }
 
-HWY_INLINE float logSumExp(const float* logits, std::int64_t count) {
+template <class Stored>
+HWY_INLINE float logSumExp(const Stored* logits, std::int64_t count) {
     Vector maxima = splat(kLowest);
     forEachChunk(count, [&](Chunk chunk) HWY_ATTR {
         maxima = hn::Max(maxima, chunk.padded(chunk.load(logits), kLowest));
@@ -40,19 +42,22 @@ HWY_INLINE float logSumExp(const float* logits, std::int64_t count) {
     return static_cast<float>(hn::GetLane(maximum) + std::log(sum));
 }
 
+template <class Stored>
 void softmaxStatistics(const KernelArguments& arguments, ThreadPool& pool) {
     const TensorView& logits = arguments.inputs[0];
     const TensorView& targets = arguments.inputs[1];
     const std::int64_t columns = realColumns(logits, arguments.attributes);
     parallelRows(pool, logits, [&](std::int64_t token) HWY_ATTR {
-        const float* row = logits.row(token);
+        const Stored* row = logits.row<Stored>(token);
         const std::int64_t target = *targets.row<std::int32_t>(token) - logits.firstColumn;
-        statisticsOf(arguments.outputs[0], 0,
-                     token) = {.logSumExp = logSumExp(row, columns),
-                               .targetLogit = target >= 0 && target < columns ? row[target] : 0};
+        const bool hasTarget = target >= 0 && target < columns;
+        TokenStatistics& statistics = statisticsOf(arguments.outputs[0], 0, token);
+        statistics.logSumExp = logSumExp(row, columns);
+        statistics.targetLogit = hasTarget ? hn::GetLane(Chunk{target, 1}.load(row)) : 0;
     });
 }
 
+template <class Stored>
 void softmaxStatisticsGradient(const KernelArguments& arguments, ThreadPool& pool) {
     const TensorView& logits = arguments.inputs[1];
     const TensorView& targets = arguments.inputs[2];
@@ -60,17 +65,24 @@ void softmaxStatisticsGradient(const KernelArguments& arguments, ThreadPool& poo
     parallelRows(pool, logits, [&](std::int64_t token) HWY_ATTR {
         const TokenStatistics gradient = statisticsOf(arguments.inputs[0], 0, token);
         const Vector normalizer = splat(statisticsOf(arguments.inputs[3], 0, token).logSumExp);
-        const float* row = logits.row(token);
-        float* dlogits = arguments.outputs[0].row(token);
-        forEachChunk(columns, [&](Chunk chunk) HWY_ATTR {
-            const Vector probability = exponential(chunk.load(row) - normalizer);
-            chunk.store(probability * splat(gradient.logSumExp), dlogits);
-        });
-        std::fill(dlogits + columns, dlogits + logits.columns, 0.0F);
+        const Stored* row = logits.row<Stored>(token);
+        Stored* dlogits = arguments.outputs[0].row<Stored>(token);
+        const auto throughSum = [&](Chunk chunk) HWY_ATTR {
+            return exponential(chunk.load(row) - normalizer) * splat(gradient.logSumExp);
+        };
 
+        // The target's two terms nearly cancel, so they are added before they are rounded. Its
+        // logit is read first, because dlogits may overwrite it.
         const std::int64_t target = *targets.row<std::int32_t>(token) - logits.firstColumn;
-        if (target >= 0 && target < columns) {
-            dlogits[target] += gradient.targetLogit;
+        const bool hasTarget = target >= 0 && target < columns;
+        const Chunk targetChunk{target, 1};
+        const Vector targetThroughSum = hasTarget ? throughSum(targetChunk) : splat(0);
+
+        forEachChunk(columns,
+                     [&](Chunk chunk) HWY_ATTR { chunk.store(throughSum(chunk), dlogits); });
+        std::fill(dlogits + columns, dlogits + logits.columns, Stored{});
+        if (hasTarget) {
+            targetChunk.store(targetThroughSum + splat(gradient.targetLogit), dlogits);
         }
     });
 }
@@ -101,7 +113,7 @@ void crossEntropy(const KernelArguments& arguments, ThreadPool& /*pool*/) {
 
 void crossEntropyGradient(const KernelArguments& arguments, ThreadPool& /*pool*/) {
     const TensorView& statistics = arguments.inputs[0];
-    const double weight = arguments.step.tokenWeight;
+    const double weight = arguments.step.tokenWeight * arguments.step.lossScale;
     for (std::int64_t token = 0; token < statistics.columns / 2; ++token) {
         const double total = logSumExpOverShards(statistics, token);
         for (std::int64_t shard = 0; shard < statistics.rows; ++shard) {
@@ -117,13 +129,11 @@ void crossEntropyGradient(const KernelArguments& arguments, ThreadPool& /*pool*/
 } // namespace weft::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
 namespace weft::cpu {
 
-WEFT_EXPORT_KERNEL(softmaxStatistics)
-WEFT_EXPORT_KERNEL(softmaxStatisticsGradient)
+WEFT_EXPORT_KERNEL_TEMPLATE(softmaxStatistics)
+WEFT_EXPORT_KERNEL_TEMPLATE(softmaxStatisticsGradient)
 WEFT_EXPORT_KERNEL(crossEntropy)
 WEFT_EXPORT_KERNEL(crossEntropyGradient)
 
 } // namespace weft::cpu
-#endif

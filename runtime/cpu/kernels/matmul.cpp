@@ -1,6 +1,7 @@
 #include "runtime/cpu/kernels/matmul.h"
 
 #include "core/base/check.h"
+#include "runtime/cpu/kernels/staging.h"
 #include "runtime/cpu/kernels/tile_product.h"
 
 #include <cblas.h>
@@ -25,22 +26,35 @@ constexpr std::int64_t kGrainMultiplyAdds = 1 << 20;
 /// products avoid OpenBLAS on every processor, so that tests anywhere cover both paths.
 constexpr std::int64_t kSmallMultiplyAdds = 100 * 100 * 100;
 
+/// How much of a product is staged at a time.
+struct BlockShape {
+    std::int64_t rows = 0;
+    std::int64_t columns = 0;
+    std::int64_t depth = 0;
+
+    /// The sums, the bias and a panel of each factor.
+    constexpr std::int64_t floats() const {
+        return (rows + 1) * columns + (rows + columns) * depth;
+    }
+};
+
+/// A panel is widened again for each block that reads it, so blocks are as large as will fit.
+constexpr BlockShape kWidenedBlock{.rows = 512, .columns = 1024, .depth = 320};
+static_assert(kWidenedBlock.floats() <= Workspace::kFloats);
+
 /// Copies the right factor to `scratch` a panel at a time, laid out as the tile product needs.
 void multiplySmall(const MatrixProduct& product, float* scratch) {
     constexpr std::int64_t kPanelDepth = 128;
     const Result panel{scratch, kTileColumns};
-    // A product with no depth still has a result to write.
-    const std::int64_t lastStep = std::max<std::int64_t>(product.depth - 1, 0);
-    for (std::int64_t column = 0; column < product.columns; column += kTileColumns) {
-        const std::int64_t width = std::min(kTileColumns, product.columns - column);
-        for (std::int64_t step = 0; step <= lastStep; step += kPanelDepth) {
-            const std::int64_t depth = std::min(kPanelDepth, product.depth - step);
-            MatrixProduct part = product.columnRange(column, width).depthRange(step, depth);
-            copyTile(part.right, depth, width, panel);
+    forEachPiece({0, product.columns}, kTileColumns, [&](Range columns) {
+        const MatrixProduct strip = product.columnRange(columns.first, columns.count);
+        forEachPiece({0, product.depth}, kPanelDepth, [&](Range steps) {
+            MatrixProduct part = strip.depthRange(steps.first, steps.count);
+            copyTile(part.right, part.depth, part.columns, panel);
             part.right = panel.asFactor();
             multiplyTiles(part);
-        }
-    }
+        });
+    });
 }
 
 blasint toBlas(std::int64_t size) {
@@ -66,6 +80,41 @@ void multiplyWithOpenBlas(const MatrixProduct& product) {
                 toBlas(product.result.stride));
 }
 
+Factor readPanel(Staging& staging, const TensorFactor& factor, Range rows, Range columns) {
+    if (factor.isTransposed) {
+        return staging.read(blockOf(factor.view, columns, rows)).asFactor().transposed();
+    }
+    return staging.read(blockOf(factor.view, rows, columns)).asFactor();
+}
+
+/// Sums one block of the result over the whole depth, and only then rounds it.
+void multiplyBlock(const TensorProduct& product, Range rows, Range columns, std::int64_t panelDepth,
+                   Staging staging, float* scratch) {
+    const TensorView block = blockOf(product.result, rows, columns);
+    const Result sums = product.accumulate ? staging.read(block) : staging.reserve(block);
+    const float* bias = nullptr;
+    if (product.bias != nullptr) {
+        bias = staging.read(blockOf(*product.bias, {0, 1}, columns)).data;
+    }
+    forEachPiece({0, product.depth()}, panelDepth, [&](Range steps) {
+        Staging panels = staging;
+        const MatrixProduct part{.rows = rows.count,
+                                 .columns = columns.count,
+                                 .depth = steps.count,
+                                 .left = readPanel(panels, product.left, rows, steps),
+                                 .right = readPanel(panels, product.right, steps, columns),
+                                 .result = sums,
+                                 .bias = bias,
+                                 .accumulate = product.accumulate || steps.first > 0};
+        if (part.rows * part.columns * part.depth > kSmallMultiplyAdds) {
+            multiplyWithOpenBlas(part);
+        } else {
+            multiplySmall(part, scratch);
+        }
+    });
+    Staging::write(sums, block);
+}
+
 } // namespace
 
 void prepareMatmul(const ThreadPool& pool) {
@@ -76,26 +125,32 @@ void prepareMatmul(const ThreadPool& pool) {
     std::ranges::for_each(buffers, blas_memory_free);
 }
 
-void multiply(ThreadPool& pool, const MatrixProduct& product) {
-    if (product.rows == 0 || product.columns == 0) {
+void multiply(ThreadPool& pool, const TensorProduct& product) {
+    const BlockShape whole{product.result.rows, product.result.columns, product.depth()};
+    if (whole.rows == 0 || whole.columns == 0) {
         return;
     }
+    const BlockShape block = product.left.view.type == DataType::Float32 ? whole : kWidenedBlock;
+
     // Every thread packs all of the factor that is not divided, so divide the larger one.
-    const bool byRows = product.rows >= product.columns;
-    const std::int64_t count = byRows ? product.rows : product.columns;
+    const bool byRows = whole.rows >= whole.columns;
+    const std::int64_t count = byRows ? whole.rows : whole.columns;
     const std::int64_t unit = byRows ? kTileRows : kTileColumns;
     const std::int64_t unitMultiplyAdds =
-        unit * std::min(product.rows, product.columns) * std::max<std::int64_t>(product.depth, 1);
+        unit * std::min(whole.rows, whole.columns) * std::max<std::int64_t>(whole.depth, 1);
     const std::int64_t grain = unit * divideRoundingUp(kGrainMultiplyAdds, unitMultiplyAdds);
 
     pool.parallelFor(count, grain, [&](Share share) {
-        const MatrixProduct part = byRows ? product.rowRange(share.begin, share.size())
-                                          : product.columnRange(share.begin, share.size());
-        if (part.rows * part.columns * part.depth > kSmallMultiplyAdds) {
-            multiplyWithOpenBlas(part);
-        } else {
-            multiplySmall(part, pool.scratch(share));
-        }
+        const Range divided{share.begin, share.size()};
+        const Range ownRows = byRows ? divided : Range{0, whole.rows};
+        const Range ownColumns = byRows ? Range{0, whole.columns} : divided;
+        const Staging staging(pool.workspace(share));
+        float* scratch = pool.scratch(share).data();
+        forEachPiece(ownRows, block.rows, [&](Range rows) {
+            forEachPiece(ownColumns, block.columns, [&](Range columns) {
+                multiplyBlock(product, rows, columns, block.depth, staging, scratch);
+            });
+        });
     });
 }
 

@@ -1,17 +1,37 @@
 #pragma once
 
-#include "runtime/cpu/kernels/matrix_product.h"
 #include "runtime/cpu/kernels/thread_pool.h"
+#include "runtime/kernel_arguments.h"
 
 #include <string>
 
 namespace weft::cpu {
 
+struct TensorFactor {
+    TensorView view;
+    bool isTransposed = false;
+};
+
+inline TensorFactor transposed(const TensorView& view) {
+    return {.view = view, .isTransposed = true};
+}
+
+/// result = left right, plus a bias or its old value. Sums are in fp32 whatever the tensors' types.
+struct TensorProduct {
+    TensorFactor left;
+    TensorFactor right;
+    TensorView result;
+    const TensorView* bias = nullptr; ///< One row.
+    bool accumulate = false;
+
+    std::int64_t depth() const { return left.isTransposed ? left.view.rows : left.view.columns; }
+};
+
 /// Keeps OpenBLAS from using threads of its own, and has it map a buffer for each of the pool's.
 void prepareMatmul(const ThreadPool& pool);
 
 /// Divides a product among the pool's threads. Each runs OpenBLAS, unless its part is small.
-void multiply(ThreadPool& pool, const MatrixProduct& product);
+void multiply(ThreadPool& pool, const TensorProduct& product);
 
 /// The core that OpenBLAS chose, such as "OpenBLAS Haswell".
 std::string describeMatmul();

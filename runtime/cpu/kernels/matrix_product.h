@@ -32,10 +32,6 @@ struct Result {
     Factor asFactor() const { return {data, stride}; }
 };
 
-inline Factor factorOf(const TensorView& view) {
-    return {view.row(0), view.rowStride};
-}
-
 inline Result resultOf(const TensorView& view) {
     return {view.row(0), view.rowStride};
 }
@@ -50,14 +46,6 @@ struct MatrixProduct {
     Result result;
     const float* bias = nullptr; ///< One row. Not read when accumulating.
     bool accumulate = false;
-
-    MatrixProduct rowRange(std::int64_t first, std::int64_t count) const {
-        MatrixProduct part = *this;
-        part.rows = count;
-        part.left = left.from(first, 0);
-        part.result = result.from(first, 0);
-        return part;
-    }
 
     MatrixProduct columnRange(std::int64_t first, std::int64_t count) const {
         MatrixProduct part = *this;

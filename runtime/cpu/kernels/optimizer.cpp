@@ -2,27 +2,44 @@
 #include "runtime/cpu/kernels/ops.h"
 
 #include <cmath>
+#include <type_traits>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "runtime/cpu/kernels/optimizer.cpp"
 #include <hwy/foreach_target.h>
 
+#include "runtime/cpu/kernels/export-inl.h"
 #include "runtime/cpu/kernels/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 namespace {
 
+/// Not finite only if one of the values is not.
+HWY_INLINE double sumOfSquares(const float* values, std::int64_t count) {
+    const double sum = sumOf(count, [&](Chunk chunk) HWY_ATTR {
+        const Vector value = chunk.load(values);
+        return value * value;
+    });
+    if (!std::isinf(sum)) {
+        return sum;
+    }
+    // Squares overflow fp32 from 2^64 on. Shrunk by this none can, and those that vanish instead
+    // are too small to count beside one that did.
+    constexpr float kShrink = 0x1p-80F;
+    const double shrunkSum = sumOf(count, [&](Chunk chunk) HWY_ATTR {
+        const Vector value = chunk.load(values) * splat(kShrink);
+        return value * value;
+    });
+    return shrunkSum / kShrink / kShrink;
+}
+
 void squaredNorm(const KernelArguments& arguments, ThreadPool& pool) {
     const TensorView& gradient = arguments.inputs[0];
     const auto sumOfShare = [&](Share elements) HWY_ATTR {
         double sum = 0;
         forEachSegment(gradient, elements, [&](Segment segment) HWY_ATTR {
-            const float* values = segment.in(gradient);
-            sum += sumOf(segment.size, [&](Chunk chunk) HWY_ATTR {
-                const Vector value = chunk.load(values);
-                return value * value;
-            });
+            sum += sumOfSquares(segment.in(gradient), segment.size);
         });
         return sum;
     };
@@ -32,17 +49,13 @@ void squaredNorm(const KernelArguments& arguments, ThreadPool& pool) {
         std::get<ScaleAttributes>(arguments.attributes).scale * sum;
 }
 
-double clipFactor(double clipNorm, const TensorView& squaredNorm) {
-    if (clipNorm == 0) {
-        return 1;
-    }
-    const double factor = clipNorm / (std::sqrt(*squaredNorm.row<double>(0)) + 1e-6);
-    return factor > 1 ? 1 : factor; // In this order a NaN norm stays NaN.
+double clipFactor(double clipNorm, double norm) {
+    return clipNorm == 0 ? 1 : std::min(clipNorm / (norm + 1e-6), 1.0);
 }
 
 /// What is the same for every element, worked out in fp64 and rounded once, as in PyTorch.
 struct AdamWFactors {
-    float clip;
+    float gradientScale; ///< Undoes the loss scale, and clips.
     float decay;
     float firstMomentRate;
     float secondMomentDecay;
@@ -52,12 +65,14 @@ struct AdamWFactors {
     float stepSize;
 };
 
-AdamWFactors factorsOf(const KernelArguments& arguments) {
+AdamWFactors factorsOf(const KernelArguments& arguments, double scaledSquaredNorm) {
     const auto& settings = std::get<AdamWAttributes>(arguments.attributes);
     const double learningRate = arguments.step.learningRate;
     const auto step = static_cast<double>(arguments.step.step);
+    const double lossScale = arguments.step.lossScale;
+    const double norm = std::sqrt(scaledSquaredNorm) / lossScale;
     return {
-        .clip = static_cast<float>(clipFactor(settings.clipNorm, arguments.inputs[1])),
+        .gradientScale = static_cast<float>(clipFactor(settings.clipNorm, norm) / lossScale),
         .decay = static_cast<float>(1 - learningRate * settings.weightDecay),
         .firstMomentRate = static_cast<float>(1 - settings.beta1),
         .secondMomentDecay = static_cast<float>(settings.beta2),
@@ -68,16 +83,23 @@ AdamWFactors factorsOf(const KernelArguments& arguments) {
     };
 }
 
+template <class Stored>
 void adamW(const KernelArguments& arguments, ThreadPool& pool) {
-    WEFT_CHECK(arguments.outputs.size() == 3); // This device keeps no 16-bit weights.
-    const AdamWFactors factors = factorsOf(arguments);
+    constexpr bool kHasCopy = !std::is_same_v<Stored, float>;
+    WEFT_CHECK(arguments.outputs.size() == (kHasCopy ? 4 : 3));
+    const double scaledSquaredNorm = *arguments.inputs[1].row<double>(0);
+    if (!std::isfinite(scaledSquaredNorm)) {
+        return;
+    }
+    const AdamWFactors factors = factorsOf(arguments, scaledSquaredNorm);
     parallelSegments(pool, arguments.outputs[0], [&](Segment segment) HWY_ATTR {
         const float* gradients = segment.in(arguments.inputs[0]);
         float* weights = segment.in(arguments.outputs[0]);
         float* firstMoments = segment.in(arguments.outputs[1]);
         float* secondMoments = segment.in(arguments.outputs[2]);
+        Stored* copies = kHasCopy ? segment.in<Stored>(arguments.outputs[3]) : nullptr;
         forEachChunk(segment.size, [&](Chunk chunk) HWY_ATTR {
-            const Vector gradient = chunk.load(gradients) * splat(factors.clip);
+            const Vector gradient = chunk.load(gradients) * splat(factors.gradientScale);
 
             Vector first = chunk.load(firstMoments);
             first = hn::MulAdd(gradient - first, splat(factors.firstMomentRate), first);
@@ -90,7 +112,11 @@ void adamW(const KernelArguments& arguments, ThreadPool& pool) {
             const Vector deviation = hn::Sqrt(second) / splat(factors.secondMomentCorrection);
             const Vector update =
                 splat(factors.stepSize) * first / (deviation + splat(factors.epsilon));
-            chunk.store(chunk.load(weights) * splat(factors.decay) - update, weights);
+            const Vector weight = chunk.load(weights) * splat(factors.decay) - update;
+            chunk.store(weight, weights);
+            if constexpr (kHasCopy) {
+                chunk.store(weight, copies);
+            }
         });
     });
 }
@@ -99,11 +125,9 @@ void adamW(const KernelArguments& arguments, ThreadPool& pool) {
 } // namespace weft::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
 namespace weft::cpu {
 
 WEFT_EXPORT_KERNEL(squaredNorm)
-WEFT_EXPORT_KERNEL(adamW)
+WEFT_EXPORT_KERNEL_TEMPLATE(adamW)
 
 } // namespace weft::cpu
-#endif

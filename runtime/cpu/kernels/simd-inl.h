@@ -6,7 +6,9 @@
 #define WEFT_SIMD_INL_H
 #endif
 
+#include "runtime/cpu/kernels/conversion-inl.h"
 #include "runtime/cpu/kernels/loops.h"
+#include "runtime/cpu/kernels/storage.h"
 
 #include <hwy/highway.h>
 
@@ -15,23 +17,9 @@
 #include <cstdint>
 #include <limits>
 
-/// Defines the kernel `ops::name` as a call to the best target's `name`. Use in weft::cpu.
-#define WEFT_EXPORT_KERNEL(name)                                                                   \
-    HWY_EXPORT(name);                                                                              \
-    void ops::name(const KernelArguments& arguments, ThreadPool& pool) {                           \
-        HWY_DYNAMIC_DISPATCH(name)(arguments, pool);                                               \
-    }
-
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
-using Floats = hn::ScalableTag<float>;
-using Vector = hn::Vec<Floats>;
-
-inline constexpr Floats kFloats;
-inline constexpr std::int64_t kLanes = hn::MaxLanes(kFloats);
 inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 /// Where a running maximum starts. It is finite so that minus infinity less it is not NaN.
@@ -41,37 +29,57 @@ HWY_INLINE Vector splat(float value) {
     return hn::Set(kFloats, value);
 }
 
+/// The first `count` lanes from memory, and zero in the rest.
+template <class Tag>
+HWY_INLINE hn::Vec<Tag> loadLanes(Tag tag, const hn::TFromD<Tag>* source, std::int64_t count) {
+    if (count == kLanes) {
+        return hn::LoadU(tag, source);
+    }
+#if HWY_MEM_OPS_MIGHT_FAULT
+    std::array<hn::TFromD<Tag>, kLanes> lanes{};
+    std::copy_n(source, std::min(count, kLanes), lanes.data());
+    return hn::LoadU(tag, lanes.data());
+#else
+    return hn::MaskedLoad(hn::FirstN(tag, count), tag, source);
+#endif
+}
+
+template <class Tag>
+HWY_INLINE void storeLanes(hn::Vec<Tag> value, Tag tag, hn::TFromD<Tag>* destination,
+                           std::int64_t count) {
+    if (count == kLanes) {
+        hn::StoreU(value, tag, destination);
+        return;
+    }
+#if HWY_MEM_OPS_MIGHT_FAULT
+    std::array<hn::TFromD<Tag>, kLanes> lanes{};
+    hn::StoreU(value, tag, lanes.data());
+    std::copy_n(lanes.data(), std::min(count, kLanes), destination);
+#else
+    hn::BlendedStore(value, hn::FirstN(tag, count), tag, destination);
+#endif
+}
+
 /// One vector's worth of a row, or what is left at its end. Touches nothing beyond that.
+/// Loads widen to fp32, with zero in the lanes past the end, and stores round.
 struct Chunk {
     std::int64_t offset = 0;
     std::int64_t size = kLanes;
 
-    /// Lanes past the end are zero.
     HWY_INLINE Vector load(const float* row) const {
-        if (size == kLanes) {
-            return hn::LoadU(kFloats, row + offset);
-        }
-#if HWY_MEM_OPS_MIGHT_FAULT
-        std::array<float, kLanes> lanes{};
-        std::copy_n(row + offset, std::min(size, kLanes), lanes.data());
-        return hn::LoadU(kFloats, lanes.data());
-#else
-        return hn::MaskedLoad(hn::FirstN(kFloats, size), kFloats, row + offset);
-#endif
+        return loadLanes(kFloats, row + offset, size);
     }
+    HWY_INLINE Vector load(const BFloat16* row) const { return widenBFloat16(loadBits(row)); }
+    HWY_INLINE Vector load(const Float16* row) const { return widenFloat16(loadBits(row)); }
 
     HWY_INLINE void store(Vector value, float* row) const {
-        if (size == kLanes) {
-            hn::StoreU(value, kFloats, row + offset);
-            return;
-        }
-#if HWY_MEM_OPS_MIGHT_FAULT
-        std::array<float, kLanes> lanes{};
-        hn::StoreU(value, kFloats, lanes.data());
-        std::copy_n(lanes.data(), std::min(size, kLanes), row + offset);
-#else
-        hn::BlendedStore(value, hn::FirstN(kFloats, size), kFloats, row + offset);
-#endif
+        storeLanes(value, kFloats, row + offset, size);
+    }
+    HWY_INLINE void store(Vector value, BFloat16* row) const {
+        storeBits(narrowToBFloat16(value), row);
+    }
+    HWY_INLINE void store(Vector value, Float16* row) const {
+        storeBits(narrowToFloat16(value), row);
     }
 
     HWY_INLINE void addTo(Vector value, float* row) const { store(load(row) + value, row); }
@@ -82,6 +90,15 @@ struct Chunk {
             return value;
         }
         return hn::IfThenElse(hn::FirstN(kFloats, size), value, splat(padding));
+    }
+
+private:
+    HWY_INLINE HalfVector loadBits(const void* row) const {
+        return loadLanes(kHalves, static_cast<const std::uint16_t*>(row) + offset, size);
+    }
+
+    HWY_INLINE void storeBits(HalfVector bits, void* row) const {
+        storeLanes(bits, kHalves, static_cast<std::uint16_t*>(row) + offset, size);
     }
 };
 
@@ -151,7 +168,7 @@ HWY_INLINE Vector exponential(Vector x) {
     const Vector rounder = splat(0x1.8p23F + 127);
     const Vector shifted = hn::MulAdd(x, splat(1.44269504F), rounder);
     const Vector n = shifted - rounder;
-    const auto bits = hn::BitCast(hn::RebindToUnsigned<Floats>(), shifted);
+    const auto bits = hn::BitCast(kWords, shifted);
     const Vector twoToN = hn::BitCast(kFloats, hn::ShiftLeft<23>(bits));
 
     // x - n ln 2, with ln 2 in two parts so that the first product is exact.

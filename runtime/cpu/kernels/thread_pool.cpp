@@ -8,6 +8,7 @@ namespace weft::cpu {
 ThreadPool::ThreadPool(int threads) {
     WEFT_CHECK(threads >= 1);
     m_scratch.resize(threads);
+    m_workspaces = std::make_unique_for_overwrite<Workspace[]>(threads);
     m_partialSums.resize(threads);
     for (int thread = 1; thread < threads; ++thread) {
         m_workers.emplace_back(&ThreadPool::serve, this, thread);

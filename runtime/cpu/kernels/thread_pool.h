@@ -4,7 +4,9 @@
 #include <array>
 #include <condition_variable>
 #include <cstdint>
+#include <memory>
 #include <mutex>
+#include <span>
 #include <thread>
 #include <vector>
 
@@ -17,6 +19,12 @@ constexpr std::int64_t divideRoundingUp(std::int64_t value, std::int64_t divisor
 /// One thread's private memory. Nothing in it outlives a parallel loop.
 struct alignas(64) Scratch {
     static constexpr std::int64_t kFloats = 192 * 1024;
+    std::array<float, kFloats> floats;
+};
+
+/// Where a thread keeps fp32 copies of 16-bit blocks. An fp32 run never touches its pages.
+struct alignas(64) Workspace {
+    static constexpr std::int64_t kFloats = 1024 * 1024;
     std::array<float, kFloats> floats;
 };
 
@@ -39,7 +47,8 @@ public:
     ~ThreadPool();
 
     int threads() const { return static_cast<int>(m_scratch.size()); }
-    float* scratch(const Share& share) { return m_scratch[share.thread].floats.data(); }
+    std::span<float> scratch(const Share& share) { return m_scratch[share.thread].floats; }
+    std::span<float> workspace(const Share& share) { return m_workspaces[share.thread].floats; }
 
     /// Calls `body(Share)` on consecutive parts of [0, count), which start at multiples of `grain`.
     template <class Body>
@@ -77,6 +86,7 @@ private:
     void serve(int thread);
 
     std::vector<Scratch> m_scratch;
+    std::unique_ptr<Workspace[]> m_workspaces;
     std::vector<double> m_partialSums;
 
     std::mutex m_mutex;
