@@ -1,6 +1,8 @@
-// Times each CPU kernel on one thread at the shapes of a small GPT-2, and adds up a training step.
+// Times each CPU kernel on one thread at the shapes of a small GPT-2, in each precision, and adds
+// up a training step.
 // Each kernel runs alone, so its operands are warmer in cache than they would be in a real step.
 
+#include "core/base/half.h"
 #include "runtime/cpu/kernels/kernels.h"
 
 #include <algorithm>
@@ -53,16 +55,40 @@ struct Call {
     }
 };
 
+struct Timing {
+    std::string name;
+    int callsPerStep = 0;
+    double seconds = 0;
+    double work = 0;
+    const char* rateUnit = "";
+};
+
 class Bench {
 public:
-    /// Random in [0, 1) if fp32, and otherwise zero. Aligned to a cache line.
-    TensorView tensor(std::int64_t rows, std::int64_t columns, DataType type = DataType::Float32) {
+    explicit Bench(DataType precision) : m_precision(precision) {}
+
+    DataType precision() const { return m_precision; }
+
+    /// An activation, its gradient, or a weight.
+    TensorView tensor(std::int64_t rows, std::int64_t columns) {
+        return tensor(rows, columns, m_precision);
+    }
+    TensorView fp32(std::int64_t rows, std::int64_t columns) {
+        return tensor(rows, columns, DataType::Float32);
+    }
+
+    /// Random in [0, 1], but zero if fp64 or integer. Aligned to a cache line.
+    TensorView tensor(std::int64_t rows, std::int64_t columns, DataType type) {
         auto& lines =
             m_storage.emplace_back(rows * columns * bytesOf(type) / sizeof(CacheLine) + 1);
         const TensorView view{lines.front().bytes, type, rows, columns, columns};
+        const auto random = [&] { return std::uniform_real_distribution<float>()(m_generator); };
         if (type == DataType::Float32) {
-            std::uniform_real_distribution<float> uniform;
-            std::generate_n(view.row(0), rows * columns, [&] { return uniform(m_generator); });
+            std::generate_n(view.row(0), rows * columns, random);
+        } else if (type == m_precision) {
+            const auto narrow = type == DataType::BFloat16 ? toBFloat16 : toFloat16;
+            std::generate_n(view.row<std::uint16_t>(0), rows * columns,
+                            [&] { return narrow(random()); });
         }
         return view;
     }
@@ -75,26 +101,27 @@ public:
             m_kernels.run(call.kind, {call.inputs, call.outputs, call.attributes, step, m_samples});
             best = std::min(best, threadSeconds() - start);
         }
-        m_stepSeconds += callsPerStep * best;
-        const std::string name = std::string(nameOf(call.kind)) + " " + detail;
-        const double work = call.flops > 0 ? call.flops : call.bytes();
-        std::printf("%-36s %8.3f ms x %2d %8.1f %s\n", name.c_str(), 1e3 * best, callsPerStep,
-                    1e-9 * work / best, call.flops > 0 ? "GFLOP/s" : "GB/s");
+        m_timings.push_back({.name = std::string(nameOf(call.kind)) + " " + detail,
+                             .callsPerStep = callsPerStep,
+                             .seconds = best,
+                             .work = call.flops > 0 ? call.flops : call.bytes(),
+                             .rateUnit = call.flops > 0 ? "GFLOP/s" : "GB/s"});
     }
 
-    double stepSeconds() const { return m_stepSeconds; }
+    const std::vector<Timing>& timings() const { return m_timings; }
 
 private:
     struct alignas(64) CacheLine {
         std::byte bytes[64];
     };
 
+    DataType m_precision;
     cpu::Kernels m_kernels{1};
     std::deque<std::vector<CacheLine>> m_storage;
     std::vector<std::int32_t> m_samples =
         std::vector<std::int32_t>(kTokens / kLength * (kLength + 1));
     std::mt19937 m_generator{1};
-    double m_stepSeconds = 0;
+    std::vector<Timing> m_timings;
 };
 
 void timeEmbedding(Bench& bench) {
@@ -105,9 +132,12 @@ void timeEmbedding(Bench& bench) {
     const TensorView y = bench.tensor(kTokens, kHidden);
     bench.time(2, {LoadTokens, {}, {ids}, TokenAttributes{kLength}});
     bench.time(1, {Embedding, {ids, table}, {x}});
-    bench.time(1, {EmbeddingWeightGradient, {ids, x}, {table}});
+    bench.time(1, {EmbeddingWeightGradient, {ids, x}, {bench.fp32(kVocabulary, kHidden)}});
     bench.time(1, {AddPositions, {x, positions}, {y}, SequenceAttributes{kLength}});
-    bench.time(1, {PositionsWeightGradient, {y}, {positions}, SequenceAttributes{kLength}});
+    bench.time(1, {PositionsWeightGradient,
+                   {y},
+                   {bench.fp32(kLength, kHidden)},
+                   SequenceAttributes{kLength}});
 }
 
 void timeNorms(Bench& bench) {
@@ -117,14 +147,16 @@ void timeNorms(Bench& bench) {
     const TensorView dy = bench.tensor(kTokens, kHidden);
     const TensorView gain = bench.tensor(1, kHidden);
     const TensorView bias = bench.tensor(1, kHidden);
-    const TensorView moments = bench.tensor(kTokens, 2);
-    const TensorView scales = bench.tensor(kTokens, 1);
+    const TensorView dgain = bench.fp32(1, kHidden);
+    const TensorView dbias = bench.fp32(1, kHidden);
+    const TensorView moments = bench.fp32(kTokens, 2);
+    const TensorView scales = bench.fp32(kTokens, 1);
     bench.time(kNorms, {LayerNorm, {x, gain, bias}, {y, moments}, NormAttributes{1e-5F}});
     bench.time(kNorms, {LayerNormInputGradient, {dy, x, moments, gain}, {y}});
-    bench.time(kNorms, {LayerNormWeightGradient, {dy, x, moments}, {gain, bias}});
+    bench.time(kNorms, {LayerNormWeightGradient, {dy, x, moments}, {dgain, dbias}});
     bench.time(0, {RmsNorm, {x, gain}, {y, scales}, NormAttributes{1e-5F}});
     bench.time(0, {RmsNormInputGradient, {dy, x, scales, gain}, {y}});
-    bench.time(0, {RmsNormWeightGradient, {dy, x, scales}, {gain}});
+    bench.time(0, {RmsNormWeightGradient, {dy, x, scales}, {dgain}});
 }
 
 void timeLinear(Bench& bench, int calls, std::int64_t in, std::int64_t out) {
@@ -136,14 +168,14 @@ void timeLinear(Bench& bench, int calls, std::int64_t in, std::int64_t out) {
     const std::string shape = std::to_string(in) + " to " + std::to_string(out);
     bench.time(calls, {Linear, {x, weight, bias}, {y}, {}, flops}, shape);
     bench.time(calls, {LinearInputGradient, {y, weight}, {x}, {}, flops}, shape);
-    bench.time(calls, {LinearWeightGradient, {y, x}, {weight}, {}, flops}, shape);
-    bench.time(kLayers, {BiasGradient, {y}, {bias}}, shape);
+    bench.time(calls, {LinearWeightGradient, {y, x}, {bench.fp32(out, in)}, {}, flops}, shape);
+    bench.time(kLayers, {BiasGradient, {y}, {bench.fp32(1, out)}}, shape);
 }
 
 void timeElementwise(Bench& bench) {
     const TensorView x = bench.tensor(kTokens, kHidden);
     const TensorView y = bench.tensor(kTokens, kHidden);
-    const TensorView angles = bench.tensor(kLength, kHidden / kHeads);
+    const TensorView angles = bench.fp32(kLength, kHidden / kHeads);
     bench.time(4 * kLayers, {Add, {x, y}, {y}});
     bench.time(0, {Rotary, {x, angles}, {y}});
     bench.time(0, {RotaryGradient, {x, angles}, {y}});
@@ -160,8 +192,8 @@ void timeElementwise(Bench& bench) {
 std::array<TensorView, 3> thirdsOf(TensorView whole) {
     whole.columns /= 3;
     std::array<TensorView, 3> thirds{whole, whole, whole};
-    thirds[1].data += whole.columns * sizeof(float);
-    thirds[2].data += 2 * whole.columns * sizeof(float);
+    thirds[1].data += whole.columns * bytesOf(whole.type);
+    thirds[2].data += 2 * whole.columns * bytesOf(whole.type);
     return thirds;
 }
 
@@ -170,7 +202,7 @@ void timeAttention(Bench& bench) {
     const auto [dq, dk, dv] = thirdsOf(bench.tensor(kTokens, 3 * kHidden));
     const TensorView y = bench.tensor(kTokens, kHidden);
     const TensorView dy = bench.tensor(kTokens, kHidden);
-    const TensorView logSumExp = bench.tensor(kTokens, kHeads);
+    const TensorView logSumExp = bench.fp32(kTokens, kHeads);
     const AttentionAttributes shape{kHidden / kHeads, kLength, kLength};
     constexpr double kProductFlops = kTokens * (kLength + 1) * kHidden; // Unmasked scores only.
     bench.time(kLayers, {Attention, {q, k, v}, {y, logSumExp}, shape, 2 * kProductFlops});
@@ -186,8 +218,8 @@ void timeLoss(Bench& bench) {
     const TensorView logits = bench.tensor(kTokens, kVocabulary);
     const TensorView dlogits = bench.tensor(kTokens, kVocabulary);
     const TensorView targets = bench.tensor(kTokens, 1, DataType::Int32);
-    const TensorView statistics = bench.tensor(1, 2 * kTokens);
-    const TensorView dstatistics = bench.tensor(1, 2 * kTokens);
+    const TensorView statistics = bench.fp32(1, 2 * kTokens);
+    const TensorView dstatistics = bench.fp32(1, 2 * kTokens);
     const VocabularyAttributes vocabulary{kVocabulary};
     bench.time(1, {SoftmaxStatistics, {logits, targets}, {statistics}, vocabulary});
     bench.time(1, {CrossEntropy, {statistics}, {bench.tensor(1, 1, DataType::Float64)}});
@@ -199,20 +231,21 @@ void timeLoss(Bench& bench) {
 }
 
 void timeOptimizer(Bench& bench) {
-    const auto flat = [&] { return bench.tensor(1, kParameters); };
+    const auto flat = [&] { return bench.fp32(1, kParameters); };
     const TensorView gradient = flat();
     const TensorView squaredNorm = bench.tensor(1, 1, DataType::Float64);
     const AdamWAttributes settings{0.9, 0.95, 1e-8, 0.1, 1};
     bench.time(1, {SquaredNorm, {gradient}, {squaredNorm}, ScaleAttributes{}});
-    bench.time(1, {AdamW, {gradient, squaredNorm}, {flat(), flat(), flat()}, settings});
+    Call update{AdamW, {gradient, squaredNorm}, {flat(), flat(), flat()}, settings};
+    if (bench.precision() != DataType::Float32) {
+        update.outputs.push_back(bench.tensor(1, kParameters));
+    }
+    bench.time(1, update);
     bench.time(1, {Zero, {}, {gradient}}, "gradients");
 }
 
-} // namespace
-
-int main() {
-    std::printf("%s\n", cpu::Kernels::describe().c_str());
-    Bench bench;
+std::vector<Timing> timeStep(DataType precision) {
+    Bench bench(precision);
     timeEmbedding(bench);
     timeNorms(bench);
     timeLinear(bench, kLayers, kHidden, 3 * kHidden);
@@ -224,5 +257,36 @@ int main() {
     timeAttention(bench);
     timeLoss(bench);
     timeOptimizer(bench);
-    std::printf("%-36s %8.3f ms\n", "one step", 1e3 * bench.stepSeconds());
+    return bench.timings();
+}
+
+double stepSeconds(const std::vector<Timing>& timings) {
+    double total = 0;
+    for (const Timing& timing : timings) {
+        total += timing.callsPerStep * timing.seconds;
+    }
+    return total;
+}
+
+/// Ends a line with the 16-bit times, and their ratios to fp32's.
+void printComparison(double fp32, double bf16, double fp16) {
+    std::printf(" %8.3f %5.2fx %8.3f %5.2fx\n", 1e3 * bf16, bf16 / fp32, 1e3 * fp16, fp16 / fp32);
+}
+
+} // namespace
+
+int main() {
+    const std::vector<Timing> fp32 = timeStep(DataType::Float32);
+    const std::vector<Timing> bf16 = timeStep(DataType::BFloat16);
+    const std::vector<Timing> fp16 = timeStep(DataType::Float16);
+    std::printf("%-36s %5s %8s %16s %8s %15s\n", cpu::Kernels::describe().c_str(), "calls",
+                "fp32 ms", "", "bf16 ms", "fp16 ms");
+    for (std::size_t index = 0; index < fp32.size(); ++index) {
+        const Timing& timing = fp32[index];
+        std::printf("%-36s %5d %8.3f %8.1f %-7s", timing.name.c_str(), timing.callsPerStep,
+                    1e3 * timing.seconds, 1e-9 * timing.work / timing.seconds, timing.rateUnit);
+        printComparison(timing.seconds, bf16[index].seconds, fp16[index].seconds);
+    }
+    std::printf("%-42s %8.3f %16s", "one step", 1e3 * stepSeconds(fp32), "");
+    printComparison(stepSeconds(fp32), stepSeconds(bf16), stepSeconds(fp16));
 }

@@ -22,12 +22,12 @@ Matrix placedAt(Matrix matrix, Index firstRow, Index firstColumn) {
     return matrix;
 }
 
-/// What a forward op leaves for its gradient, rounded to fp32.
+/// What a forward op leaves for its gradient, rounded as it is stored.
 std::vector<Matrix> resultsOf(const OpCase& forward) {
     std::vector<Matrix> results = runReference(forward);
     for (Matrix& result : results) {
         for (double& value : result.values) {
-            value = static_cast<float>(value);
+            value = roundTo(result.type, value);
         }
     }
     return results;
@@ -35,6 +35,8 @@ std::vector<Matrix> resultsOf(const OpCase& forward) {
 
 class CaseList {
 public:
+    explicit CaseList(DataType storage) : m_storage(storage) {}
+
     std::vector<OpCase> take() { return std::move(m_cases); }
 
     void tokens(Index sequences, Index length) {
@@ -51,8 +53,10 @@ public:
         const Matrix tokenIds = ids(tokens, 11);
         for (const Index firstRow : {0, 3}) {
             const Matrix table = placedAt(random(11 - 2 * firstRow, width), firstRow, 0);
-            add({Embedding, {tokenIds, table}, {Matrix(tokens, width)}});
-            addGradient({EmbeddingWeightGradient, {tokenIds, random(tokens, width)}, {table}}, {1});
+            add({Embedding, {tokenIds, table}, {Matrix(tokens, width, m_storage)}});
+            addGradient(
+                {EmbeddingWeightGradient, {tokenIds, random(tokens, width)}, {gradientOf(table)}},
+                {1});
         }
     }
 
@@ -61,7 +65,7 @@ public:
         const Matrix table = random(length + 2, width);
         const SequenceAttributes sequence{length};
         add({AddPositions, {x, table}, {unwritten(x)}, sequence});
-        addGradient({PositionsWeightGradient, {randomLike(x)}, {table}, sequence}, {1});
+        addGradient({PositionsWeightGradient, {randomLike(x)}, {gradientOf(table)}, sequence}, {1});
     }
 
     void layerNorm(Index tokens, Index width, double mean = 0.5) {
@@ -81,7 +85,7 @@ public:
                      .allowedAliases = {{0, 0}}},
                     {0});
         addGradient(
-            {LayerNormWeightGradient, {dy, x, statistics}, {randomLike(gain), randomLike(gain)}},
+            {LayerNormWeightGradient, {dy, x, statistics}, {gradientOf(gain), gradientOf(gain)}},
             {1, 2});
     }
 
@@ -96,7 +100,7 @@ public:
                      .outputs = {unwritten(x)},
                      .allowedAliases = {{0, 0}}},
                     {0});
-        addGradient({RmsNormWeightGradient, {dy, x, statistics}, {randomLike(gain)}}, {1});
+        addGradient({RmsNormWeightGradient, {dy, x, statistics}, {gradientOf(gain)}}, {1});
     }
 
     void linear(Index tokens, Index in, Index out) {
@@ -106,8 +110,8 @@ public:
         add({Linear, {x, weight}, {unwritten(dy)}});
         add({Linear, {x, weight, random(1, out)}, {unwritten(dy)}});
         addGradient({LinearInputGradient, {dy, weight}, {unwritten(x)}}, {0});
-        addGradient({LinearWeightGradient, {dy, x}, {randomLike(weight)}}, {1});
-        addGradient({BiasGradient, {dy}, {random(1, out)}}, {2});
+        addGradient({LinearWeightGradient, {dy, x}, {gradientOf(weight)}}, {1});
+        addGradient({BiasGradient, {dy}, {randomFp32(1, out)}}, {2});
     }
 
     void sum(Index tokens, Index width) {
@@ -137,7 +141,7 @@ public:
     void rotary(Index length, Index heads, Index headDim) {
         const Matrix x = random(2 * length, heads * headDim);
         OpCase op{.kind = Rotary,
-                  .inputs = {x, random(length, headDim)},
+                  .inputs = {x, randomFp32(length, headDim)},
                   .outputs = {unwritten(x)},
                   .allowedAliases = {{0, 0}}};
         add(op);
@@ -181,7 +185,7 @@ public:
                                     .attributes = VocabularyAttributes{vocabulary},
                                     .conditioning = range});
         addGradient({.kind = SoftmaxStatisticsGradient,
-                     .inputs = {random(1, 2 * tokens), logits, targets, resultsOf(forward)[0]},
+                     .inputs = {randomFp32(1, 2 * tokens), logits, targets, resultsOf(forward)[0]},
                      .outputs = {unwritten(logits)},
                      .attributes = forward.attributes,
                      .allowedAliases = {{0, 1}}},
@@ -190,37 +194,45 @@ public:
 
     /// Of several shards, the last is all padding.
     void crossEntropy(Index shards, Index tokens) {
-        Matrix statistics = random(shards, 2 * tokens, 90, 100);
+        Matrix statistics = randomFp32(shards, 2 * tokens, 90, 100);
         for (Index token = 0; shards > 1 && token < tokens; ++token) {
             statistics(shards - 1, 2 * token) = -kInfinity;
         }
-        const StepValues step{.tokenWeight = 0.75};
+        const StepValues step{.tokenWeight = 0.75, .lossScale = 6};
         add({CrossEntropy, {statistics}, {scalar(3)}, {}, step});
         addGradient({CrossEntropyGradient, {statistics}, {unwritten(statistics)}, {}, step}, {0});
     }
 
-    void optimizer(Index rows, Index columns) {
-        const Matrix gradient = random(rows, columns);
-        add({SquaredNorm, {gradient}, {scalar(3)}, ScaleAttributes{0.25}});
-        // With a norm of 2: no clipping, clipping, and a limit that is not reached.
-        for (const auto& [step, clipNorm] : {std::pair{1, 0.0}, {7, 1.5}, {5000, 4.0}}) {
-            add({AdamW,
-                 {gradient, scalar(4)},
-                 {randomLike(gradient), randomLike(gradient), random(rows, columns, 0, 1)},
-                 AdamWAttributes{0.9, 0.95, 0.01, 0.1, clipNorm},
-                 {.step = step, .learningRate = 0.3}});
+    void squaredNorm(Index rows, Index columns) {
+        for (const double range : {1.0, 1e25}) {
+            const Matrix gradient = randomFp32(rows, columns, -range, range);
+            add({SquaredNorm, {gradient}, {scalar(3)}, ScaleAttributes{0.25}});
         }
+    }
+
+    /// The norm is 2 once the loss scale is taken out.
+    void adamW(Index rows, Index columns, Index step, double clipNorm, double lossScale) {
+        OpCase op{
+            AdamW,
+            {randomFp32(rows, columns, -lossScale, lossScale), scalar(4 * lossScale * lossScale)},
+            {randomFp32(rows, columns), randomFp32(rows, columns), randomFp32(rows, columns, 0, 1)},
+            AdamWAttributes{0.9, 0.95, 0.01, 0.1, clipNorm},
+            {.step = step, .learningRate = 0.3, .lossScale = lossScale}};
+        if (m_storage != DataType::Float32) {
+            op.outputs.push_back(random(rows, columns));
+        }
+        add(op);
     }
 
     /// Equal terms round the same way each time, so a plain fp32 sum of them drifts.
     void longSums() {
         const Matrix tenths = random(100'000, 1, 0.1, 0.1);
-        add({BiasGradient, {tenths}, {random(1, 1)}});
-        add({SquaredNorm, {random(1, 300'000, 0.1, 0.1)}, {scalar(0)}, ScaleAttributes{}});
+        add({BiasGradient, {tenths}, {randomFp32(1, 1)}});
+        add({SquaredNorm, {randomFp32(1, 300'000, 0.1, 0.1)}, {scalar(0)}, ScaleAttributes{}});
     }
 
     void movement(Index rows, Index columns, DataType type) {
-        Matrix x = placedAt(ids(rows + 3, 1000, columns + 2), 4, 7);
+        Matrix x = placedAt(ids(rows + 3, 256, columns + 2), 4, 7);
         x.type = type;
         add({Copy, {x}, {unwritten(x)}});
         add({Copy, {x}, {placedAt(Matrix(rows, columns, type), 6, 8)}});
@@ -228,13 +240,26 @@ public:
     }
 
 private:
-    /// Uniform, and exact in fp32.
-    Matrix random(Index rows, Index columns, double low = -1, double high = 1) {
-        Matrix matrix(rows, columns);
+    /// Uniform, and exact in `type`.
+    Matrix randomIn(DataType type, Index rows, Index columns, double low, double high) {
+        Matrix matrix(rows, columns, type);
         for (double& value : matrix.values) {
-            value = static_cast<float>(low + (high - low) * 0x1p-32 * m_generator());
+            value = roundTo(type, low + (high - low) * 0x1p-32 * m_generator());
         }
         return matrix;
+    }
+
+    /// An activation, its gradient, or a weight.
+    Matrix random(Index rows, Index columns, double low = -1, double high = 1) {
+        return randomIn(m_storage, rows, columns, low, high);
+    }
+
+    Matrix randomFp32(Index rows, Index columns, double low = -1, double high = 1) {
+        return randomIn(DataType::Float32, rows, columns, low, high);
+    }
+
+    Matrix gradientOf(const Matrix& parameter) {
+        return placedAt(randomFp32(parameter.rows, parameter.columns), parameter.firstRow, 0);
     }
 
     Matrix randomLike(const Matrix& shape) { return random(shape.rows, shape.columns); }
@@ -267,6 +292,7 @@ private:
         m_cases.push_back(std::move(op));
     }
 
+    DataType m_storage;
     std::mt19937 m_generator{1};
     std::vector<OpCase> m_cases;
     std::shared_ptr<const OpCase> m_lastForward;
@@ -281,6 +307,10 @@ void addAttentionCases(CaseList& list) {
     list.attention(1, 1, 1, {.headDim = 8, .queryLength = 140, .keyLength = 140}, 10);
     list.attention(3, 1, 1,
                    {.headDim = 3, .queryLength = 19, .keyLength = 70, .mask = AttentionMask::None});
+    // More keys than the workspace holds 16-bit gradients for.
+    list.attention(
+        1, 2, 1,
+        {.headDim = kMaxHeadDim, .queryLength = 2, .keyLength = 771, .firstQueryPosition = 768});
     // Keys that overlap the queries, then start after some of them, then after all of them.
     for (const Index firstKey : {0, 105, 200}) {
         list.attention(2, 2, 1,
@@ -294,8 +324,8 @@ void addAttentionCases(CaseList& list) {
 
 } // namespace
 
-std::vector<OpCase> allCases() {
-    CaseList list;
+std::vector<OpCase> allCases(DataType storage) {
+    CaseList list(storage);
     // The last shape is large enough for three threads, and for several partial sums in a row.
     for (const auto& [rows, columns] : {std::pair{1, 1}, {1, 37}, {9, 1}, {5, 16}, {67, 1031}}) {
         list.embedding(rows, columns);
@@ -303,7 +333,11 @@ std::vector<OpCase> allCases() {
         list.rmsNorm(rows, columns);
         list.sum(rows, columns);
         list.activations(rows, columns);
-        list.optimizer(rows, columns);
+        list.squaredNorm(rows, columns);
+        // No clipping, clipping, and a limit that only the scaled norm would reach.
+        list.adamW(rows, columns, 1, 0, 3);
+        list.adamW(rows, columns, 7, 1.5, 1);
+        list.adamW(rows, columns, 5000, 4, 1000);
     }
     list.layerNorm(3, 50, 1000);
     list.activations(4, 50, 200);
@@ -327,6 +361,10 @@ std::vector<OpCase> allCases() {
     list.linear(3, 515, 101);
     list.linear(31, 263, 521);
     list.linear(401, 97, 103);
+    // More rows, and more columns, than one block of 16-bit results has.
+    list.linear(520, 2, 3);
+    list.linear(2, 1030, 3);
+    list.linear(2, 3, 1030);
 
     list.softmax(1, 0, 1, 1);
     list.softmax(20, 0, 37, 37, 200);
@@ -340,7 +378,7 @@ std::vector<OpCase> allCases() {
     for (const DataType type : allValues<DataType>()) {
         list.movement(3, 5, type);
     }
-    list.movement(1, 50'000, DataType::Float32);
+    list.movement(1, 50'000, storage);
     return list.take();
 }
 

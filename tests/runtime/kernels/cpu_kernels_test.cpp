@@ -1,10 +1,9 @@
 #include "runtime/cpu/kernels/kernels.h"
 #include "tests/runtime/kernels/allocation_counter.h"
 #include "tests/runtime/kernels/placed_case.h"
+#include "tests/runtime/kernels/targets.h"
 
 #include <QTest>
-
-#include <hwy/targets.h>
 
 #include <algorithm>
 #include <cmath>
@@ -20,7 +19,10 @@ namespace {
 /// come to 11 epsilons; three times that covers the worst of many elements.
 constexpr double kTolerance = 32 * std::numeric_limits<float>::epsilon();
 
-/// Empty if `actual` is close enough to `expected`.
+constexpr std::array kStorageTypes{DataType::Float32, DataType::BFloat16, DataType::Float16};
+
+/// Empty if `actual` is close enough to `expected`. A 16-bit result is an fp32 result rounded
+/// once, so each element may be further off by its own size times the unit roundoff.
 QString findMismatch(const OpCase& opCase, const std::vector<Matrix>& actual,
                      const std::vector<Matrix>& expected) {
     for (std::size_t output = 0; output < expected.size(); ++output) {
@@ -33,29 +35,20 @@ QString findMismatch(const OpCase& opCase, const std::vector<Matrix>& actual,
                 scale = std::abs(wanted[index]);
             }
         }
-        const double limit = kTolerance * opCase.conditioning * scale;
+        const double fp32Limit = kTolerance * opCase.conditioning * scale;
+        const DataType type = expected[output].type;
+        const double roundoff = bytesOf(type) == 2 ? unitRoundoff(type) : 0;
         for (std::size_t index = 0; index < count; ++index) {
-            if (found[index] != wanted[index] &&
-                !(std::abs(found[index] - wanted[index]) <= limit)) {
+            const double limit = fp32Limit + roundoff * (std::abs(wanted[index]) + fp32Limit);
+            const bool isClose =
+                std::isfinite(limit) && std::abs(found[index] - wanted[index]) <= limit;
+            if (found[index] != wanted[index] && !isClose) {
                 return QString::asprintf("output %zu, element %zu: %.9g, not %.9g", output, index,
                                          found[index], wanted[index]);
             }
         }
     }
     return {};
-}
-
-/// Calls `body(name)` with the kernels on each Highway target that they and this processor have.
-template <class Body>
-void forEachTarget(const Body& body) {
-    for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
-        hwy::SetSupportedTargetsForTest(target);
-        const std::string paths = cpu::Kernels::describe();
-        if (paths.ends_with(hwy::TargetName(target)) && !QTest::currentTestFailed()) {
-            body(QString::fromStdString(paths));
-        }
-        hwy::SetSupportedTargetsForTest(0);
-    }
 }
 
 /// The change from `before` to `after`, weighted by `weights`. An unwritten value counts as 0.
@@ -70,14 +63,26 @@ double weightedChange(const Matrix& weights, const Matrix& before, const Matrix&
     return sum;
 }
 
-/// The gradient that a backward op receives for its forward op's first output.
+/// Which of a backward op's inputs is the gradient of its forward op's first output.
+std::size_t incomingInput(const OpCase& backward) {
+    return backward.kind == OpKind::EmbeddingWeightGradient ? 1 : 0;
+}
+
 Matrix incomingGradient(const OpCase& backward) {
     if (backward.kind == OpKind::CrossEntropyGradient) {
-        Matrix one(1, 1);
-        one(0, 0) = 1;
-        return one;
+        Matrix scale(1, 1);
+        scale(0, 0) = backward.step.lossScale;
+        return scale;
     }
-    return backward.inputs[backward.kind == OpKind::EmbeddingWeightGradient ? 1 : 0];
+    return backward.inputs[incomingInput(backward)];
+}
+
+/// Attention's gradient reads y. It is the true gradient only if that was not rounded to 16 bits.
+OpCase withExactForwardResult(OpCase backward) {
+    if (backward.kind == OpKind::AttentionGradient) {
+        backward.inputs[4] = runReference(*backward.forward)[0];
+    }
+    return backward;
 }
 
 Matrix resultAfterMoving(OpCase forward, std::size_t input, const Matrix& direction, double step) {
@@ -98,11 +103,19 @@ class CpuKernelsTest : public QObject {
     Q_OBJECT
 
 private slots:
+    void initTestCase_data() {
+        QTest::addColumn<DataType>("storage");
+        for (const DataType storage : kStorageTypes) {
+            QTest::newRow(std::string(nameOf(storage)).c_str()) << storage;
+            m_cases[storage] = allCases(storage);
+        }
+    }
+
     void everyKernelHasACase() {
         for (const OpKind kind : allValues<OpKind>()) {
             const bool hasKernel =
                 kind != OpKind::Split && kind != OpKind::Join && kind != OpKind::Reshard;
-            const bool hasCase = std::ranges::count(m_cases, kind, &OpCase::kind) > 0;
+            const bool hasCase = std::ranges::count(cases(), kind, &OpCase::kind) > 0;
             QVERIFY2(hasCase == hasKernel, std::string(nameOf(kind)).c_str());
         }
     }
@@ -137,7 +150,7 @@ private slots:
         // In fp64 a central difference over this step is good to about 1e-8. What is left is the
         // rounding to fp32 of the statistics that the gradient reads, which kTolerance covers.
         constexpr double kStep = 1e-5;
-        const OpCase& backward = currentCase();
+        const OpCase backward = withExactForwardResult(currentCase());
         const std::vector<Matrix> gradients = runReference(backward);
         std::mt19937 generator(2);
         for (std::size_t output = 0; output < gradients.size(); ++output) {
@@ -160,42 +173,36 @@ private slots:
 
     void propagatesNaN() {
         for (std::size_t input = 0; input < currentCase().inputs.size(); ++input) {
-            OpCase poisoned = currentCase();
-            Matrix& matrix = poisoned.inputs[input];
-            if (matrix.values.empty() ||
-                (matrix.type != DataType::Float32 && matrix.type != DataType::Float64)) {
-                continue;
-            }
-            matrix.values[matrix.values.size() / 2] = kNaN;
-            const std::vector<Matrix> expected = runReference(poisoned);
-            forEachTarget([&](const QString& paths) {
-                const PlacedCase placed(poisoned, false, {});
-                m_oneThread.run(poisoned.kind, placed.arguments());
-                const std::vector<Matrix> actual = placed.outputs();
-                for (std::size_t output = 0; output < actual.size(); ++output) {
-                    QVERIFY2(std::ranges::equal(expected[output].values, actual[output].values,
-                                                [](double wanted, double found) {
-                                                    return !std::isnan(wanted) || std::isnan(found);
-                                                }),
-                             qPrintable(paths));
-                }
-            });
+            checkPropagation(input, kNaN, [](double value) { return std::isnan(value); });
+        }
+    }
+
+    void propagatesOverflow_data() {
+        addRows([](const OpCase& op) { return op.forward != nullptr && isSmall(op); });
+    }
+
+    void propagatesOverflow() {
+        for (const double infinity : {kInfinity, -kInfinity}) {
+            checkPropagation(incomingInput(currentCase()), infinity,
+                             [](double value) { return !std::isfinite(value); });
         }
     }
 
     void leavesTheCallersDenormalsAlone() {
-        const PlacedCase placed(m_cases.front(), false, {});
-        m_oneThread.run(m_cases.front().kind, placed.arguments());
+        const PlacedCase placed(cases().front(), false, {});
+        m_oneThread.run(cases().front().kind, placed.arguments());
         const volatile float smallest = std::numeric_limits<float>::min();
         QVERIFY(smallest / 2 > 0);
     }
 
 private:
+    /// The lists of all storage types have the same ops and shapes, so they share their rows.
     template <class Filter>
     void addRows(const Filter& isWanted) {
         QTest::addColumn<std::size_t>("index");
-        for (std::size_t index = 0; index < m_cases.size(); ++index) {
-            const OpCase& op = m_cases[index];
+        const std::vector<OpCase>& list = m_cases[DataType::Float32];
+        for (std::size_t index = 0; index < list.size(); ++index) {
+            const OpCase& op = list[index];
             if (isWanted(op)) {
                 const std::string name(nameOf(op.kind));
                 QTest::addRow("%s, case %zu", name.c_str(), index) << index;
@@ -203,9 +210,14 @@ private:
         }
     }
 
+    const std::vector<OpCase>& cases() const {
+        QFETCH_GLOBAL(const DataType, storage);
+        return m_cases[storage];
+    }
+
     const OpCase& currentCase() const {
         QFETCH(const std::size_t, index);
-        return m_cases[index];
+        return cases()[index];
     }
 
     /// Runs dense tensors on one thread, then strided ones twice on three.
@@ -228,7 +240,30 @@ private:
                  qPrintable(paths));
     }
 
-    std::vector<OpCase> m_cases = allCases();
+    /// Puts `poison` in one input. Each result that it spoils in the reference must be spoiled.
+    void checkPropagation(std::size_t input, double poison, bool (*isSpoiled)(double)) {
+        OpCase poisoned = currentCase();
+        Matrix& matrix = poisoned.inputs[input];
+        if (matrix.values.empty() || matrix.type == DataType::Int32) {
+            return;
+        }
+        matrix.values[matrix.values.size() / 2] = poison;
+        const std::vector<Matrix> expected = runReference(poisoned);
+        const auto agrees = [&](double wanted, double found) {
+            return !isSpoiled(wanted) || isSpoiled(found);
+        };
+        forEachTarget([&](const QString& paths) {
+            const PlacedCase placed(poisoned, false, {});
+            m_oneThread.run(poisoned.kind, placed.arguments());
+            const std::vector<Matrix> actual = placed.outputs();
+            for (std::size_t output = 0; output < actual.size(); ++output) {
+                QVERIFY2(std::ranges::equal(expected[output].values, actual[output].values, agrees),
+                         qPrintable(paths));
+            }
+        });
+    }
+
+    EnumArray<DataType, std::vector<OpCase>> m_cases;
     cpu::Kernels m_oneThread{1};
     cpu::Kernels m_threeThreads{3};
 };

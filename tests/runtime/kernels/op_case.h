@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/kernel_arguments.h"
+#include "tests/runtime/kernels/rounding.h"
 
 #include <limits>
 #include <memory>
@@ -57,10 +58,10 @@ struct OpCase {
     std::vector<std::size_t> withRespectTo;
 };
 
-/// Cases for every kernel, the same on each run.
-std::vector<OpCase> allCases();
+/// Cases for every kernel, the same on each run, with activations and weights in `storage`.
+std::vector<OpCase> allCases(DataType storage);
 
-/// The outputs after the call, from plain fp64 loops.
+/// The outputs after the call, from plain fp64 loops. They are not rounded to their types.
 std::vector<Matrix> runReference(const OpCase& opCase);
 
 } // namespace weft::test

@@ -1,6 +1,7 @@
 #include "tests/runtime/kernels/placed_case.h"
 
 #include "core/base/check.h"
+#include "core/base/half.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -14,8 +15,18 @@ namespace {
 
 const std::size_t kPageBytes = sysconf(_SC_PAGESIZE);
 
-/// Calls `body(element, index)` on a view's elements. The 16-bit types are only ever moved, so
-/// they stand in as integers.
+/// A 16-bit element that converts to and from a number as the built-in types do.
+template <std::uint16_t (*Narrow)(float), float (*Widen)(std::uint16_t)>
+class Half {
+public:
+    explicit Half(double value = 0) : m_bits(Narrow(static_cast<float>(value))) {}
+    operator double() const { return Widen(m_bits); }
+
+private:
+    std::uint16_t m_bits;
+};
+
+/// Calls `body(element, index)` on a view's elements.
 template <class Body>
 void forEachElement(const TensorView& view, const Body& body) {
     const auto visit = [&]<class Element>(Element) {
@@ -34,8 +45,9 @@ void forEachElement(const TensorView& view, const Body& body) {
     case DataType::Int32:
         return visit(std::int32_t{});
     case DataType::BFloat16:
+        return visit(Half<toBFloat16, fromBFloat16>());
     case DataType::Float16:
-        return visit(std::int16_t{});
+        return visit(Half<toFloat16, fromFloat16>());
     }
 }
 
@@ -116,6 +128,11 @@ bool PlacedCase::wroteOnlyOutputs() const {
     return std::ranges::all_of(m_tensors, [&](const GuardedTensor& tensor) {
         return tensor.isUnchangedOutside(m_outputs);
     });
+}
+
+bool PlacedCase::wroteNothing() const {
+    return std::ranges::all_of(
+        m_tensors, [](const GuardedTensor& tensor) { return tensor.isUnchangedOutside({}); });
 }
 
 } // namespace weft::test

@@ -37,6 +37,7 @@ public:
     KernelArguments arguments() const;
     std::vector<Matrix> outputs() const;
     bool wroteOnlyOutputs() const;
+    bool wroteNothing() const;
 
 private:
     const OpCase& m_case;

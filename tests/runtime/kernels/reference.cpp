@@ -225,6 +225,7 @@ void softmaxStatisticsGradient(Index vocabulary, const Matrices& in, Matrix& dlo
 
 void crossEntropy(const OpCase& op, const Matrix& statistics, Matrix& result) {
     const double weight = op.step.tokenWeight;
+    const double scaledWeight = weight * op.step.lossScale;
     for (Index column = 0; column < statistics.columns; column += 2) {
         const double total =
             logSumExp(statistics.rows, [&](Index shard) { return statistics(shard, column); });
@@ -235,17 +236,22 @@ void crossEntropy(const OpCase& op, const Matrix& statistics, Matrix& result) {
             continue;
         }
         for (Index shard = 0; shard < statistics.rows; ++shard) {
-            result(shard, column) = weight * std::exp(statistics(shard, column) - total);
-            result(shard, column + 1) = -weight;
+            result(shard, column) = scaledWeight * std::exp(statistics(shard, column) - total);
+            result(shard, column + 1) = -scaledWeight;
         }
     }
 }
 
 void adamW(const OpCase& op, const Matrices& in, Matrices& out) {
     const auto& settings = std::get<AdamWAttributes>(op.attributes);
-    const double clip = std::min(settings.clipNorm / (std::sqrt(in[1](0, 0)) + 1e-6), 1.0);
+    const double norm = std::sqrt(in[1](0, 0)) / op.step.lossScale;
+    if (!std::isfinite(norm)) {
+        return;
+    }
+    const double clip =
+        settings.clipNorm > 0 ? std::min(settings.clipNorm / (norm + 1e-6), 1.0) : 1;
     forEachIndex(in[0], [&](Index row, Index column) {
-        const double gradient = in[0](row, column) * (settings.clipNorm > 0 ? clip : 1);
+        const double gradient = in[0](row, column) / op.step.lossScale * clip;
         double& weight = out[0](row, column);
         double& first = out[1](row, column);
         double& second = out[2](row, column);
@@ -256,6 +262,9 @@ void adamW(const OpCase& op, const Matrices& in, Matrices& out) {
         const double direction = mean / (std::sqrt(square) + settings.epsilon);
         weight -= op.step.learningRate * (direction + settings.weightDecay * weight);
     });
+    if (out.size() > 3) {
+        out[3].values = out[0].values;
+    }
 }
 
 void apply(const OpCase& op, const Matrices& in, Matrices& out) {
