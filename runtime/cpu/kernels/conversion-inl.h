@@ -22,27 +22,38 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 using Floats = hn::ScalableTag<float>;
 using Vector = hn::Vec<Floats>;
+using Words = hn::RebindToUnsigned<Floats>;
 using Halves = hn::Rebind<std::uint16_t, Floats>;
 using HalfVector = hn::Vec<Halves>;
 
 inline constexpr Floats kFloats;
 inline constexpr Halves kHalves;
-inline constexpr hn::RebindToUnsigned<Floats> kWords;
+inline constexpr Words kWords;
 inline constexpr std::int64_t kLanes = hn::MaxLanes(kFloats);
 
 HWY_INLINE Vector widenBFloat16(HalfVector bits) {
     return hn::BitCast(kFloats, hn::ShiftLeft<16>(hn::PromoteTo(kWords, bits)));
 }
 
+HWY_INLINE HalfVector upperHalves(hn::Vec<Words> words) {
+#if HWY_TARGET == HWY_AVX3 // Where this is one instruction.
+    const hn::Repartition<std::uint16_t, Floats> pairs;
+    const auto halves = hn::BitCast(pairs, words);
+    return hn::LowerHalf(kHalves, hn::ConcatOdd(pairs, halves, halves));
+#else
+    return hn::TruncateTo(kHalves, hn::ShiftRight<16>(words));
+#endif
+}
+
 /// Highway's own conversion truncates.
 HWY_INLINE HalfVector narrowToBFloat16(Vector value) {
     const auto bits = hn::BitCast(kWords, value);
-    const auto kept = hn::ShiftRight<16>(bits);
-    const auto isOdd = kept & hn::Set(kWords, 1);
-    const auto rounded = hn::ShiftRight<16>(bits + hn::Set(kWords, 0x7FFF) + isOdd);
-    const auto quietNaN = kept | hn::Set(kWords, half::kBFloat16QuietBit);
+    const auto isOdd = hn::TestBit(bits, hn::Set(kWords, 1 << 16));
+    const auto rounded =
+        bits + hn::IfThenElse(isOdd, hn::Set(kWords, 0x8000), hn::Set(kWords, 0x7FFF));
+    const auto quietNaN = bits | hn::Set(kWords, half::kBFloat16QuietBit << 16);
     const auto isNaN = hn::RebindMask(kWords, hn::IsNaN(value));
-    return hn::TruncateTo(kHalves, hn::IfThenElse(isNaN, quietNaN, rounded));
+    return upperHalves(hn::IfThenElse(isNaN, quietNaN, rounded));
 }
 
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2 || (HWY_TARGET == HWY_NEON && HWY_ARCH_ARM_A64)

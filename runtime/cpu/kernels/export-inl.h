@@ -25,7 +25,7 @@
     namespace HWY_NAMESPACE {                                                                      \
     static void name##OfAnyStorage(const KernelArguments& arguments, ThreadPool& pool) {           \
         withStorage(storageOf(arguments),                                                          \
-                    [&](auto zero) { name<decltype(zero)>(arguments, pool); });                    \
+                    [&](auto zero) { HWY_NAMESPACE::name<decltype(zero)>(arguments, pool); });     \
     }                                                                                              \
     }                                                                                              \
     WEFT_DEFINE_OP(name, name##OfAnyStorage)

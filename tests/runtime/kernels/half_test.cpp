@@ -118,7 +118,7 @@ private slots:
 #if defined(__FLT16_MANT_DIG__)
         for (int bits = 0; bits <= 0xFFFF; ++bits) {
             const auto pattern = static_cast<std::uint16_t>(bits);
-            const float expected = std::bit_cast<_Float16>(pattern);
+            const auto expected = static_cast<float>(std::bit_cast<_Float16>(pattern));
             QVERIFY(std::isnan(expected) || bitsOf(fromFloat16(pattern)) == bitsOf(expected));
         }
         constexpr std::uint64_t kPrimeStride = 4099;
