@@ -9,6 +9,7 @@
 namespace weft::studio {
 namespace {
 
+constexpr double kWordPadding = 12;
 constexpr double kLabelWidth = 76;
 constexpr double kLeastRowHeight = 18;
 constexpr double kMostRowHeight = 56;
@@ -88,7 +89,12 @@ void BatchDiagram::draw(QPainter& painter, QRectF box, const Analysis& analysis)
             }
             const QString number = QString::number(*columns[column]);
             drawRounded(painter, cell, 3, tint(colorOf(Axis::Data), isSelected ? 1 : 0.3));
-            drawFitting(painter, cell, {tr("microbatch %1").arg(number), number},
+            // The longest label decides, so that all cells are labelled alike.
+            const bool hasRoomForWord =
+                textWidth(tr("microbatch %1").arg(*columns.back()), TextStyle::Small) +
+                    kWordPadding <=
+                cell.width();
+            drawFitting(painter, cell, {hasRoomForWord ? tr("microbatch %1").arg(number) : number},
                         isSelected ? kInkOnData : theme().ink);
         }
     }
