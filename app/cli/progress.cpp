@@ -47,6 +47,12 @@ void Progress::show(const RunEvent& event) {
 
 void Progress::showStep(const StepFinished& step) {
     m_totalSeconds += step.seconds;
+    if (step.skipped) {
+        endBar();
+        say(fmt::format(
+            "note: step {} was skipped, since its gradients overflowed at loss scale {}\n",
+            step.step, step.lossScale));
+    }
     const double share = static_cast<double>(step.step) / static_cast<double>(m_run.steps);
     const std::string figures = fmt::format("step {:>{}}/{}  loss {:.4f}  {:>7} a step", step.step,
                                             std::to_string(m_run.steps).size(), m_run.steps,

@@ -35,7 +35,7 @@ OrderedJson toJson(const std::vector<Difference>& differences) {
 }
 
 void print(const Difference& difference) {
-    std::string finding = fmt::format("worst relative error {:.1e} (limit {:.0e}), at {}",
+    std::string finding = fmt::format("worst relative error {:.1e} (limit {:.1e}), at {}",
                                       difference.worst, difference.tolerance, difference.where);
     if (difference.worst == 0) {
         finding = "identical";

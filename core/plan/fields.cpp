@@ -4,6 +4,7 @@
 #include "core/cluster/catalogue.h"
 #include "core/graph/op_kind.h"
 #include "core/plan/field_binding.h"
+#include "core/plan/job.h"
 
 #include <fmt/core.h>
 
@@ -162,6 +163,22 @@ void addTrainingFields(std::vector<Field>& fields) {
     add(key("training.precision", "The type of weights, activations and their traffic. Gradients "
                                   "of weights and optimiser state stay fp32."),
         &Plan::training, &TrainingPlan::precision);
+
+    add(key("training.loss_scale.initial",
+            "What fp16 multiplies the loss by at first, to keep small gradients from vanishing; "
+            "65536 by default.",
+            1e-6, LossScaling::kLargest),
+        &Plan::training, &TrainingPlan::initialLossScale);
+    add(key("training.loss_scale.minimum",
+            "The scale goes no lower, and an overflow there fails the run; 1 by default.", 1e-6,
+            LossScaling::kLargest),
+        &Plan::training, &TrainingPlan::minimumLossScale);
+    add(key("training.loss_scale.window",
+            "Clean steps in a row that double the scale; 1000 by default.", 1, 1e9),
+        &Plan::training, &TrainingPlan::lossScaleWindow);
+    add(key("training.loss_scale.hysteresis",
+            "Overflows that it takes to halve the scale; 2 by default.", 1, 1e9),
+        &Plan::training, &TrainingPlan::lossScaleHysteresis);
 
     add(key("optimizer.lr", "AdamW's learning rate.", 0, 1e3), &Plan::optimizer,
         &OptimizerPlan::learningRate);

@@ -207,7 +207,40 @@ void checkBetas(const Plan& plan, Diagnostics& diagnostics) {
     }
 }
 
+void checkLossScaling(const Plan& plan, Diagnostics& diagnostics) {
+    const std::optional<LossScaling> scaling = lossScalingOf(plan.training);
+    if (scaling && scaling->initial < scaling->minimum &&
+        areSound({"training.loss_scale"}, diagnostics)) {
+        diagnostics.error(
+            "training.loss_scale.initial",
+            fmt::format("{} is below the minimum, {}", scaling->initial, scaling->minimum),
+            "Raise it, or lower training.loss_scale.minimum.");
+    }
+    for (const Field& field : planFields()) {
+        if (!scaling && field.path.starts_with("training.loss_scale.") &&
+            !field.get(plan).empty()) {
+            diagnostics.warning(field.path,
+                                fmt::format("{} needs no loss scale, so this has no effect",
+                                            nameOf(plan.training.precision)),
+                                "Remove the key, or set training.precision to fp16.");
+        }
+    }
+}
+
 } // namespace
+
+std::optional<LossScaling> lossScalingOf(const TrainingPlan& training) {
+    if (training.precision != Precision::Float16) {
+        return std::nullopt;
+    }
+    const LossScaling usual;
+    return LossScaling{
+        training.initialLossScale.value_or(usual.initial),
+        training.minimumLossScale.value_or(usual.minimum),
+        training.lossScaleWindow.value_or(usual.window),
+        training.lossScaleHysteresis.value_or(usual.hysteresis),
+    };
+}
 
 std::optional<Job> resolve(const Plan& plan, const Host& host, Diagnostics& diagnostics) {
     const ModelShape model = resolveKnownSizes(plan, diagnostics);
@@ -237,6 +270,7 @@ std::optional<Job> resolve(const Plan& plan, const Host& host, Diagnostics& diag
         checkStepSize(plan, model, microbatches, diagnostics);
     }
     checkBetas(plan, diagnostics);
+    checkLossScaling(plan, diagnostics);
     if (diagnostics.hasErrors()) {
         return std::nullopt;
     }

@@ -8,6 +8,19 @@
 
 namespace weft {
 
+/// The settings of fp16's dynamic loss scale.
+struct LossScaling {
+    static constexpr double kLargest = 0x1p40;
+
+    double initial = 65536;
+    double minimum = 1;
+    std::int64_t window = 1000;
+    std::int64_t hysteresis = 2;
+};
+
+/// Empty in a precision that has fp32's range, and so needs no scale.
+std::optional<LossScaling> lossScalingOf(const TrainingPlan& training);
+
 /// A plan that has been checked, with its defaults filled in and its model read.
 struct Job {
     Plan plan;

@@ -95,6 +95,10 @@ struct TrainingPlan {
     std::int64_t steps = 50;
     std::int64_t seed = 1;
     Precision precision = Precision::Float32;
+    std::optional<double> initialLossScale;
+    std::optional<double> minimumLossScale;
+    std::optional<std::int64_t> lossScaleWindow;
+    std::optional<std::int64_t> lossScaleHysteresis;
 
     bool operator==(const TrainingPlan&) const = default;
 };

@@ -14,6 +14,11 @@ DataType ParameterPacking::elementIn(Region region) const {
     return region == Region::Weights ? m_graph.parameters.front().type.element : DataType::Float32;
 }
 
+Region ParameterPacking::fullWeights() const {
+    return elementIn(Region::Weights) == DataType::Float32 ? Region::Weights
+                                                           : Region::MasterWeights;
+}
+
 Operand ParameterPacking::operand(int parameter, Region region) const {
     const TensorType& type = m_graph.parameters[parameter].type;
     const Shape shape = localShape(type, m_graph.meshSizes);

@@ -16,6 +16,8 @@ public:
     std::int64_t firstElement(int parameter) const { return m_firstElements[parameter]; }
     /// Only the weights themselves may be narrower than fp32.
     DataType elementIn(Region region) const;
+    /// The weights in fp32: the master copy in mixed precision, and otherwise the only one.
+    Region fullWeights() const;
     Operand operand(int parameter, Region region) const;
 
 private:

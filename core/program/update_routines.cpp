@@ -72,10 +72,9 @@ Kernel adamW(const Graph& graph, const ParameterPacking& packing, int parameter,
     };
     Kernel kernel{OpKind::AdamW,
                   {in(Region::Gradients), squaredNormTotal()},
-                  {in(Region::Weights), in(Region::FirstMoments), in(Region::SecondMoments)},
+                  {in(packing.fullWeights()), in(Region::FirstMoments), in(Region::SecondMoments)},
                   attributes};
-    if (packing.elementIn(Region::Weights) != DataType::Float32) {
-        kernel.outputs.front() = in(Region::MasterWeights);
+    if (packing.fullWeights() != Region::Weights) {
         kernel.outputs.push_back(in(Region::Weights));
     }
     return kernel;

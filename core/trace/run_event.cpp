@@ -12,6 +12,9 @@ constexpr auto kEventNames = std::to_array<std::string_view>(
     {"started", "rank_ready", "step", "memory", "timeline", "message", "ended"});
 static_assert(kEventNames.size() == std::variant_size_v<RunEvent>);
 
+/// An optional field keeps its default in a log that lacks it.
+enum class Presence : std::uint8_t { Required, Optional };
+
 // Each event names its fields once, for both directions.
 
 void fields(RunStarted& event, auto&& field) {
@@ -39,6 +42,8 @@ void fields(StepFinished& event, auto&& field) {
     field("lr", event.learningRate);
     field("seconds", event.seconds);
     field("elapsed_seconds", event.elapsedSeconds);
+    field("loss_scale", event.lossScale, Presence::Optional);
+    field("skipped", event.skipped, Presence::Optional);
 }
 
 void fields(MemorySampled& event, auto&& field) {
@@ -89,7 +94,9 @@ Value decode(const Json& json) {
 }
 
 void addFields(OrderedJson& json, auto event) {
-    fields(event, [&json](const char* key, const auto& value) { json[key] = encode(value); });
+    fields(event, [&json](const char* key, const auto& value, Presence = {}) {
+        json[key] = encode(value);
+    });
 }
 
 template <std::size_t Index = 0>
@@ -101,8 +108,10 @@ std::optional<RunEvent> decodeEvent(const Json& json) {
             return decodeEvent<Index + 1>(json);
         }
         std::variant_alternative_t<Index, RunEvent> event;
-        fields(event, [&json]<class Value>(const char* key, Value& value) {
-            value = decode<Value>(json.at(key));
+        fields(event, [&json]<class Value>(const char* key, Value& value, Presence presence = {}) {
+            if (presence == Presence::Required || json.contains(key)) {
+                value = decode<Value>(json.at(key));
+            }
         });
         return event;
     }

@@ -43,6 +43,9 @@ struct StepFinished {
     double learningRate = 0;
     double seconds = 0;
     double elapsedSeconds = 0;
+    double lossScale = 1; ///< The one that this step ran with.
+    /// The gradients overflowed, so no rank updated and their norm is no number.
+    bool skipped = false;
 };
 
 /// The process's resident size as the kernel reports it: the arena and everything else.

@@ -140,12 +140,6 @@ void preflight(const Plan& plan, Diagnostics& diagnostics) {
             fmt::format("this release simulates {} but trains on CPU ranks only", device->id),
             "Set it to cpu, with a model that fits this machine.");
     }
-    if (const Precision precision = plan.training.precision; precision != Precision::Float32) {
-        diagnostics.error(
-            "training.precision",
-            fmt::format("this release simulates {} but trains in fp32 only", nameOf(precision)),
-            "Set it to fp32.");
-    }
     checkNamedFiles(plan, diagnostics);
     if (!plan.data.path) {
         checkManual(plan, diagnostics);

@@ -7,18 +7,42 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <set>
 
 namespace weft {
 namespace {
 
-// Two layouts add the same fp32 numbers in different orders, and so differ by rounding alone at
-// the first step. Later steps start from weights that differ by more: Adam divides by the size
-// of each gradient, and so magnifies the rounding of the small ones.
-constexpr double kLossTolerance = 1e-5;
-constexpr double kFirstGradientTolerance = 1e-4;
-constexpr double kLaterGradientTolerance = 1e-3;
+struct Tolerances {
+    double loss = 0;
+    double firstGradient = 0;
+    double laterGradient = 0;
+};
+
+/// Two layouts add the same numbers in different orders, and so differ by rounding alone at the
+/// first step. Later steps start from weights that differ by more: Adam divides by the size of
+/// each gradient, and so magnifies the rounding of the small ones.
+Tolerances tolerancesFor(Precision precision) {
+    if (precision == Precision::Float32) {
+        return {1e-5, 1e-4, 1e-3};
+    }
+    // A gradient has been through a dozen roundings a layer, and a loss averages its own away.
+    const double roundoff = precision == Precision::BFloat16 ? 0x1p-8 : 0x1p-11;
+    return {roundoff, 16 * roundoff, 64 * roundoff};
+}
+
+/// A skipped step has no gradients to compare, so the scale is held where none should overflow.
+Job withSafeLossScale(Job job) {
+    if (const std::optional<LossScaling> scaling = lossScalingOf(job.plan.training)) {
+        const auto onePerToken =
+            static_cast<double>(std::bit_floor<std::uint64_t>(job.tokensPerStep()));
+        job.plan.training.initialLossScale = std::min(scaling->initial, 16 * onePerToken);
+        job.plan.training.minimumLossScale = job.plan.training.initialLossScale;
+        job.plan.training.lossScaleWindow = job.plan.training.steps;
+    }
+    return job;
+}
 
 Job onOneRank(const Job& job, const Host& host) {
     Plan plan = job.plan;
@@ -97,9 +121,8 @@ void forEachShard(const Program& program, const RunFolder& folder, std::int64_t 
 }
 
 Difference compareGradients(const Program& program, const RunFolder& planned,
-                            const RunFolder& single, std::int64_t step) {
-    Difference difference{fmt::format("gradients of step {}", step),
-                          step == 1 ? kFirstGradientTolerance : kLaterGradientTolerance};
+                            const RunFolder& single, std::int64_t step, double tolerance) {
+    Difference difference{fmt::format("gradients of step {}", step), tolerance};
     const StoredTensors expected = openSafetensors(single.snapshot(0, step));
     std::set<std::string> seen;
     forEachShard(program, planned, step,
@@ -153,14 +176,16 @@ std::vector<Difference> verifyAgainstOneRank(const Job& job, const Program& prog
                                              const Host& host, const std::filesystem::path& scratch,
                                              Supervision supervision) {
     supervision.takeSnapshots = true;
-    const Job singleJob = onOneRank(job, host);
+    const Job plannedJob = withSafeLossScale(job);
+    const Job singleJob = onOneRank(plannedJob, host);
     const RunFolder planned{scratch / "plan"};
     const RunFolder single{scratch / "one-rank"};
-    const RunRecord ours = runToEnd(job, planned, supervision);
+    const RunRecord ours = runToEnd(plannedJob, planned, supervision);
     const RunRecord theirs = runToEnd(singleJob, single, supervision);
 
-    Difference losses{"losses", kLossTolerance};
-    Difference norms{"gradient norms", kFirstGradientTolerance};
+    const Tolerances tolerances = tolerancesFor(job.plan.training.precision);
+    Difference losses{"losses", tolerances.loss};
+    Difference norms{"gradient norms", tolerances.firstGradient};
     for (std::size_t index = 0; index < ours.steps.size(); ++index) {
         const StepFinished& a = ours.steps[index];
         const StepFinished& b = theirs.steps[index];
@@ -168,10 +193,12 @@ std::vector<Difference> verifyAgainstOneRank(const Job& job, const Program& prog
         losses.include(relative(std::abs(a.loss - b.loss), b.loss), where);
         norms.include(relative(std::abs(a.gradientNorm - b.gradientNorm), b.gradientNorm), where);
     }
-    std::vector differences{losses, norms, compareGradients(program, planned, single, 1)};
+    std::vector differences{
+        losses, norms, compareGradients(program, planned, single, 1, tolerances.firstGradient)};
     const std::int64_t lastStep = job.plan.training.steps;
     if (lastStep > 1) {
-        differences.push_back(compareGradients(program, planned, single, lastStep));
+        differences.push_back(
+            compareGradients(program, planned, single, lastStep, tolerances.laterGradient));
     }
     differences.push_back(compareCopies(program, planned, lastStep));
     return differences;

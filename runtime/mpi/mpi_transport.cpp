@@ -1,6 +1,7 @@
 #include "runtime/mpi/mpi_transport.h"
 
 #include "core/base/check.h"
+#include "core/base/half.h"
 #include "runtime/mpi/communicator.h"
 
 #include <algorithm>
@@ -30,12 +31,30 @@ std::span<std::byte> bytesIn(const TensorView& view) {
     return {view.data, static_cast<std::size_t>(view.rows * view.columns * bytesOf(view.type))};
 }
 
-MPI_Datatype summedType(DataType element) {
-    WEFT_CHECK(element == DataType::Float32 || element == DataType::Float64);
-    return element == DataType::Float32 ? MPI_FLOAT : MPI_DOUBLE;
+/// MPI has no 16-bit floats. Like NCCL, this adds in fp32 and rounds at each hop.
+template <float (*Widen)(std::uint16_t), std::uint16_t (*Narrow)(float)>
+void addHalves(void* addends, void* sums, int* count, MPI_Datatype* /*type*/) {
+    const auto* from = static_cast<const std::uint16_t*>(addends);
+    auto* to = static_cast<std::uint16_t*>(sums);
+    for (int index = 0; index < *count; ++index) {
+        to[index] = Narrow(Widen(from[index]) + Widen(to[index]));
+    }
 }
 
-void startNextPiece(Operation& operation) {
+struct Summation {
+    MPI_Datatype type = MPI_DATATYPE_NULL;
+    MPI_Op op = MPI_SUM;
+};
+
+EnumArray<DataType, Summation> makeSummations() {
+    EnumArray<DataType, Summation> sums{
+        {{{MPI_FLOAT}, {MPI_UINT16_T}, {MPI_UINT16_T}, {MPI_DOUBLE}, {MPI_INT32_T}}}};
+    MPI_Op_create(addHalves<fromBFloat16, toBFloat16>, 1, &sums[DataType::BFloat16].op);
+    MPI_Op_create(addHalves<fromFloat16, toFloat16>, 1, &sums[DataType::Float16].op);
+    return sums;
+}
+
+void startNextPiece(Operation& operation, const Summation& sum) {
     const std::int64_t limit =
         operation.verb == Verb::AllReduce ? kReductionPieceBytes : kTransferPieceBytes;
     const int bytes =
@@ -45,8 +64,7 @@ void startNextPiece(Operation& operation) {
     switch (operation.verb) {
     case Verb::AllReduce:
         MPI_Iallreduce(MPI_IN_PLACE, data, bytes / static_cast<int>(bytesOf(operation.element)),
-                       summedType(operation.element), MPI_SUM, operation.communicator,
-                       &operation.request);
+                       sum.type, sum.op, operation.communicator, &operation.request);
         break;
     case Verb::AllGather:
         WEFT_CHECK(operation.remaining.empty());
@@ -74,6 +92,11 @@ public:
         }
     }
 
+    ~MpiTransport() override {
+        MPI_Op_free(&m_sums[DataType::BFloat16].op);
+        MPI_Op_free(&m_sums[DataType::Float16].op);
+    }
+
     void startCollective(Stream stream, Conversion kind, Group group, const TensorView& input,
                          const TensorView& output) override {
         start(stream, {.verb = kind == Conversion::AllReduce ? Verb::AllReduce : Verb::AllGather,
@@ -96,7 +119,7 @@ public:
         int hasEnded = 0;
         MPI_Test(&operation.request, &hasEnded, MPI_STATUS_IGNORE);
         if (hasEnded != 0 && !operation.remaining.empty()) {
-            startNextPiece(operation);
+            startNextPiece(operation, m_sums[operation.element]);
             return false;
         }
         return hasEnded != 0;
@@ -105,9 +128,10 @@ public:
 private:
     void start(Stream stream, const Operation& operation) {
         m_operations[stream] = operation;
-        startNextPiece(m_operations[stream]);
+        startNextPiece(m_operations[stream], m_sums[operation.element]);
     }
 
+    EnumArray<DataType, Summation> m_sums = makeSummations();
     Communicator m_transfers{"transfers"};
     EnumArray<Group, std::optional<Communicator>> m_groups;
     EnumArray<Stream, Operation> m_operations;

@@ -1,9 +1,11 @@
 #include "runtime/rank/rank_state.h"
 
+#include "core/base/half.h"
 #include "core/model/initial_weights.h"
 #include "core/model/rotary_table.h"
 #include "core/program/parameter_packing.h"
 
+#include <algorithm>
 #include <deque>
 
 namespace weft {
@@ -14,6 +16,7 @@ struct HeldParameter {
     const Block& owner;
     const Parameter& parameter;
     Shape shape;
+    Region fullWeights; ///< Where its fp32 values are.
     EnumArray<Region, std::int64_t> offsetBytes;
 };
 
@@ -25,9 +28,9 @@ std::vector<HeldParameter> heldParameters(const Program& program, int rank) {
         const ParameterPacking packing(graph);
         for (int index = 0; index < std::ssize(graph.parameters); ++index) {
             held.push_back({program.model.blocks[state.block], graph.parameters[index],
-                            packing.operand(index, Region::Weights).shape});
-            for (const Region region : {Region::Weights, Region::Gradients, Region::FirstMoments,
-                                        Region::SecondMoments}) {
+                            packing.operand(index, Region::Weights).shape, packing.fullWeights()});
+            for (const Region region : {Region::Weights, packing.fullWeights(), Region::Gradients,
+                                        Region::FirstMoments, Region::SecondMoments}) {
                 held.back().offsetBytes[region] =
                     ours.offsetOf(state.buffers, packing.operand(index, region));
             }
@@ -49,7 +52,13 @@ void initialiseState(const Job& job, const Program& program, int rank, Device& d
         upload(held.offsetBytes[Region::FirstMoments]);
         upload(held.offsetBytes[Region::SecondMoments]);
         weights.fill(held.owner, held.parameter, program.mesh.coordinates(rank), values);
-        upload(held.offsetBytes[Region::Weights]);
+        upload(held.offsetBytes[held.fullWeights]);
+        if (held.fullWeights != Region::Weights) {
+            const bool isBFloat = held.parameter.type.element == DataType::BFloat16;
+            std::vector<std::uint16_t> rounded(values.size());
+            std::ranges::transform(values, rounded.begin(), isBFloat ? toBFloat16 : toFloat16);
+            device.upload(held.offsetBytes[Region::Weights], std::as_bytes(std::span(rounded)));
+        }
     }
     if (const RankProgram& ours = program.ofRank(rank);
         ours.common[Region::RotaryTable] != kNoBuffer) {
@@ -64,7 +73,7 @@ void writeSnapshot(const Program& program, int rank, const Device& device,
     std::deque<std::vector<float>> copies;
     std::vector<TensorToStore> tensors;
     for (const HeldParameter& held : heldParameters(program, rank)) {
-        for (const Region region : {Region::Weights, Region::Gradients}) {
+        for (const Region region : {held.fullWeights, Region::Gradients}) {
             const std::span values(copies.emplace_back(held.shape.elements()));
             device.download(held.offsetBytes[region], std::as_writable_bytes(values));
             const std::string suffix = region == Region::Gradients ? ".grad" : "";

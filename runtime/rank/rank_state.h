@@ -10,7 +10,7 @@ namespace weft {
 void initialiseState(const Job& job, const Program& program, int rank, Device& device);
 
 /// Stores the rank's shard of each parameter under its name, and of its gradient under its name
-/// and ".grad".
+/// and ".grad". Both are fp32, and the gradient still carries the loss scale.
 void writeSnapshot(const Program& program, int rank, const Device& device,
                    const std::filesystem::path& file);
 

@@ -34,12 +34,20 @@ StepInput makeStepInput(const Job& job) {
     };
 }
 
-Message divergence(const StepFinished& step) {
-    return {
-        Severity::Error,
-        fmt::format("at step {} the loss is {} and the gradient norm is {}. Lower optimizer.lr, "
-                    "or check the starting weights.",
-                    step.step, step.loss, step.gradientNorm)};
+Message divergence(const StepFinished& step, Precision precision) {
+    return {Severity::Error,
+            fmt::format(
+                "at step {} the loss is {} and the gradient norm is {}. Lower optimizer.lr, or {}.",
+                step.step, step.loss, step.gradientNorm,
+                precision == Precision::Float16 ? "use bf16, whose activations can pass 65504"
+                                                : "check the starting weights")};
+}
+
+Message overflowAtFloor(const StepFinished& step) {
+    return {Severity::Error,
+            fmt::format("at step {} the gradients overflow with the loss scale at its minimum, {}. "
+                        "Use bf16, or lower optimizer.lr or training.loss_scale.minimum.",
+                        step.step, step.lossScale)};
 }
 
 } // namespace
@@ -52,6 +60,7 @@ Trainer::Trainer(const mpi::Session& session, const RunFolder& folder, const Job
       m_job(job),
       m_program(program),
       m_originSeconds(agree({nowSeconds()}).stepStartSeconds),
+      m_scaler(lossScalingOf(job.plan.training)),
       m_corpus(job.plan.locate(job.plan.data.path.value()), job.plan.training.sequenceLength,
                shuffleSeed(job.plan)),
       m_input(makeStepInput(job)),
@@ -74,22 +83,25 @@ void Trainer::train(bool takeSnapshots) {
     bool isOver = agree({.stop = isStopRequested()}).stop;
     for (std::int64_t step = 1; !isOver; ++step) {
         const double startSeconds = nowSeconds();
-        m_input.values.step = step;
+        m_input.values.lossScale = m_scaler ? m_scaler->scale() : 1;
         loadSamples(step);
         const StepTotals totals = m_executor.train(m_input);
         const Agreement agreed = agree({startSeconds, isStopRequested(), isTimelineDue(step)});
         const double endSeconds = nowSeconds();
 
-        const StepFinished finished{step,
-                                    totals.loss / m_program.lossCopies(),
-                                    std::sqrt(totals.squaredGradientNorm),
-                                    m_input.values.learningRate,
-                                    endSeconds - startSeconds,
-                                    endSeconds - m_originSeconds};
-        const bool hasDiverged = !std::isfinite(finished.loss + finished.gradientNorm);
-        isOver = agreed.stop || hasDiverged || step == m_job.plan.training.steps;
+        StepFinished finished{
+            .step = step,
+            .loss = totals.loss / m_program.lossCopies(),
+            .gradientNorm = std::sqrt(totals.squaredGradientNorm) / m_input.values.lossScale,
+            .learningRate = m_input.values.learningRate,
+            .seconds = endSeconds - startSeconds,
+            .elapsedSeconds = endSeconds - m_originSeconds,
+            .lossScale = m_input.values.lossScale,
+        };
+        const std::optional<Message> failure = conclude(finished);
+        isOver = agreed.stop || failure || step == m_job.plan.training.steps;
         if (m_rank == 0) {
-            m_telemetry.post(hasDiverged ? RunEvent(divergence(finished)) : finished);
+            m_telemetry.post(failure ? RunEvent(*failure) : finished);
         }
         if (agreed.sendTimeline || isOver) {
             m_telemetry.postTimeline(step, m_device->times(), agreed.stepStartSeconds);
@@ -99,6 +111,27 @@ void Trainer::train(bool takeSnapshots) {
             writeSnapshot(m_program, m_rank, *m_device, m_folder.snapshot(m_rank, step));
         }
     }
+}
+
+std::optional<Message> Trainer::conclude(StepFinished& step) {
+    const bool hasOverflowed = !std::isfinite(step.gradientNorm);
+    if (!std::isfinite(step.loss) || (hasOverflowed && !m_scaler)) {
+        return divergence(step, m_job.plan.training.precision);
+    }
+    if (hasOverflowed && m_scaler->isAtFloor()) {
+        return overflowAtFloor(step);
+    }
+    // The optimiser's kernel has seen the same norm, and has already left everything as it was.
+    step.skipped = hasOverflowed;
+    if (hasOverflowed) {
+        m_scaler->noteOverflow();
+        return std::nullopt;
+    }
+    ++m_input.values.step;
+    if (m_scaler) {
+        m_scaler->noteCleanStep();
+    }
+    return std::nullopt;
 }
 
 Trainer::Agreement Trainer::agree(const Agreement& ours) {

@@ -2,6 +2,7 @@
 
 #include "runtime/data/byte_corpus.h"
 #include "runtime/executor.h"
+#include "runtime/rank/loss_scaler.h"
 #include "runtime/telemetry/telemetry.h"
 #include "runtime/transport.h"
 
@@ -28,6 +29,8 @@ private:
     };
 
     Agreement agree(const Agreement& ours);
+    /// Moves the loss scale and the count of updates on. Gives the reason if training cannot go on.
+    std::optional<Message> conclude(StepFinished& step);
     void loadSamples(std::int64_t step);
     bool isTimelineDue(std::int64_t step) const;
 
@@ -39,6 +42,7 @@ private:
     mpi::Communicator m_control{"control"};
     double m_originSeconds;
     double m_lastTimelineSeconds = 0;
+    std::optional<LossScaler> m_scaler;
     ByteCorpus m_corpus;
     StepInput m_input;
     std::unique_ptr<Transport> m_transport;

@@ -102,6 +102,11 @@ private Q_SLOTS:
         row("comma", planWith("\n\n\"mesh\": {\"tp\": 1,}"), "line 3: not valid JSON");
         row("comment", planWith("// two\n\"mesh\": {}"), "JSON has no comments");
         row("empty", "", "line 1: the file is empty");
+        row("scale",
+            planWith(R"("training": {"precision": "fp16", "loss_scale": {"initial": 0.5}})"),
+            "0.5 is below the minimum, 1");
+        row("idle scale", planWith(R"("training": {"loss_scale": {"window": 5}})"),
+            "fp32 needs no loss scale");
         row("cut", "{", "line 1: the JSON ends too early");
         row("binary", "\xC3\x28", "not valid JSON at the end of \"\\xc3\"");
         row("word", planWith(R"("mesh": {"pp": "two"})"), "Use a whole number from 1 to 1,024.");

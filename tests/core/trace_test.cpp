@@ -32,7 +32,7 @@ private Q_SLOTS:
         const std::vector<RunEvent> events{
             RunStarted{1, "cpu", 8, 3, 128, true},
             RankReady{3, 1, 4242, 2, 1 << 20, 1 << 21},
-            StepFinished{7, 2.5, 0.125, 1e-3, 0.25, 1.75},
+            StepFinished{7, 2.5, 0.125, 1e-3, 0.25, 1.75, 1024, true},
             MemorySampled{3, 0.5, 100, 200},
             TimelineMeasured{7, timeline},
             Message{Severity::Warning, "two\nlines, \"quoted\""},

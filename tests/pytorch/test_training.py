@@ -63,6 +63,18 @@ class TrainingTest(unittest.TestCase):
         )
         self.assert_same_from(config, torch.bfloat16, max_shard_size="30KB")
 
+    def test_mixed_precision_follows_pytorch_in_fp32(self):
+        torch.manual_seed(2)
+        model = transformers.LlamaForCausalLM(transformers.LlamaConfig(**LLAMA))
+        with tempfile.TemporaryDirectory() as folder:
+            model.save_pretrained(folder)
+            expected = train_in_pytorch(make_plan(folder))
+            for precision, roundoff in (("bf16", 2**-8), ("fp16", 2**-11)):
+                plan = make_plan(folder, mesh=MESHES[1], training={"precision": precision})
+                for ours, theirs in zip(train_in_weft(plan), expected, strict=True):
+                    for key, delta in (("loss", roundoff), ("grad_norm", 16 * roundoff)):
+                        self.assertAlmostEqual(ours[key] / theirs[key], 1, delta=delta)
+
     def test_published_gpt2(self):
         folder = huggingface_hub.snapshot_download(
             "openai-community/gpt2", allow_patterns=["config.json", "model.safetensors"]

@@ -27,6 +27,15 @@ Outcome verify(Plan plan, const QString& droppedGroup = {}) {
     return outcome;
 }
 
+/// WEFT_TRIALS=500 goes further than a routine run has time for.
+void addSeeds(int count) {
+    QTest::addColumn<int>("seed");
+    for (int seed = 0; seed < std::max(count, qEnvironmentVariableIntValue("WEFT_TRIALS"));
+         ++seed) {
+        QTest::addRow("seed %d", seed) << seed;
+    }
+}
+
 } // namespace
 
 #define VERIFY_MATCHES_ONE_RANK(...)                                                               \
@@ -39,19 +48,31 @@ class GradientTest : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
-    void drawnPlansMatchOneRank_data() {
-        QTest::addColumn<int>("seed");
-        // WEFT_TRIALS=500 goes further than a routine run has time for.
-        for (int seed = 0; seed < std::max(32, qEnvironmentVariableIntValue("WEFT_TRIALS"));
-             ++seed) {
-            QTest::addRow("seed %d", seed) << seed;
-        }
-    }
+    void drawnPlansMatchOneRank_data() { addSeeds(32); }
 
     void drawnPlansMatchOneRank() {
         QFETCH(int, seed);
         std::mt19937 random(seed);
         VERIFY_MATCHES_ONE_RANK(randomPlan(random, 12));
+    }
+
+    void drawnPlansMatchOneRankInSixteenBits_data() { addSeeds(12); }
+
+    void drawnPlansMatchOneRankInSixteenBits() {
+        QFETCH(int, seed);
+        std::mt19937 random(1000 + seed);
+        Plan plan = randomPlan(random, 8);
+        plan.training.precision = seed % 2 == 0 ? Precision::BFloat16 : Precision::Float16;
+        VERIFY_MATCHES_ONE_RANK(plan);
+    }
+
+    void aDroppedReductionIsCaughtInSixteenBits() {
+        Plan plan = tinyPlan();
+        plan.mesh = {.dp = 2, .tp = 2};
+        plan.training.precision = Precision::BFloat16;
+        for (const char* group : {"dp", "tp"}) {
+            WEFT_VERIFY_CONTAINS(verify(plan, group).out, "WRONG  gradients of step 1");
+        }
     }
 
     void aDroppedReductionIsCaught_data() {

@@ -10,11 +10,15 @@ class MemoryTest : public QObject {
 
 private Q_SLOTS:
     void theArenaIsThePlanAndAStepAllocatesNothing() {
-        for (const Family family : allValues<Family>()) {
-            Plan plan = tinyPlan(family);
+        for (const Precision precision : allValues<Precision>()) {
+            Plan plan = tinyPlan(precision == Precision::BFloat16 ? Family::Llama : Family::Gpt2);
             plan.model.hidden = 128;
             plan.mesh = {.pp = 2, .dp = 2, .tp = 2};
-            plan.training = {.sequenceLength = 128, .globalBatch = 8, .microBatch = 2, .steps = 4};
+            plan.training = {.sequenceLength = 128,
+                             .globalBatch = 8,
+                             .microBatch = 2,
+                             .steps = 4,
+                             .precision = precision};
             WeftProcess weft;
             weft.setEnvironment("LD_PRELOAD", WEFT_RANK_PROBE);
             QCOMPARE(weft.run(plan).status, 0);

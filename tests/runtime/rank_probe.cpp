@@ -2,6 +2,7 @@
 //
 // It reports, on standard error, large mappings and the allocations that Weft makes during steps.
 //   PROBE_DROP=GROUP   turns that group's all-reduces into nothing.
+//   PROBE_INFINITY=N   puts an infinity into the gradients of the last rank in step N.
 //   PROBE_BALLOON=MIB  allocates and touches that much in the tenth step.
 
 #include <dlfcn.h>
@@ -10,6 +11,7 @@
 
 #include <array>
 #include <atomic>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -21,7 +23,7 @@ namespace {
 constexpr int kMeetingsBeforeSteps = 2;
 constexpr int kBalloonMeeting = kMeetingsBeforeSteps + 10;
 
-int meetings = 0;
+std::atomic<int> meetings;
 int ownRank = -1;
 std::atomic<long> allocations;
 long allocationsBeforeSteps = 0;
@@ -49,6 +51,14 @@ bool isNamed(MPI_Comm communicator, const char* name) {
     int length = 0;
     PMPI_Comm_get_name(communicator, actual.data(), &length);
     return name != nullptr && std::string_view(actual.data()) == name;
+}
+
+bool isStepToSpoil() {
+    const char* step = std::getenv("PROBE_INFINITY");
+    int ranks = 0;
+    PMPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    return step != nullptr && ownRank == ranks - 1 &&
+           meetings - kMeetingsBeforeSteps + 1 == std::atoi(step);
 }
 
 void noteMeeting() {
@@ -89,6 +99,9 @@ int MPI_Iallreduce(const void* from, void* to, int count, MPI_Datatype type, MPI
                    MPI_Comm communicator, MPI_Request* request) {
     if (isNamed(communicator, "control")) {
         noteMeeting();
+    }
+    if (isNamed(communicator, "dp") && isStepToSpoil()) {
+        *static_cast<float*>(to) = INFINITY;
     }
     if (isNamed(communicator, std::getenv("PROBE_DROP"))) {
         communicator = MPI_COMM_SELF;

@@ -55,6 +55,13 @@ void writeIn(ClusterPlan& plan, const Cluster& cluster) {
     }
 }
 
+void writeIn(TrainingPlan& plan, const LossScaling& scaling) {
+    plan.initialLossScale = scaling.initial;
+    plan.minimumLossScale = scaling.minimum;
+    plan.lossScaleWindow = scaling.window;
+    plan.lossScaleHysteresis = scaling.hysteresis;
+}
+
 TimelineSection predictedSection(const std::shared_ptr<const Study>& study) {
     const Prediction& prediction = *study->prediction;
     TimelineSection section{.capacityBytes = prediction.capacityBytes};
@@ -79,6 +86,9 @@ std::shared_ptr<const Analysis> analyse(const Draft& draft, const Host& host) {
     }
     if (const auto cluster = resolveCluster(draft.plan, host, reportedElsewhere)) {
         writeIn(analysis->resolved.cluster, *cluster);
+    }
+    if (const auto scaling = lossScalingOf(draft.plan.training)) {
+        writeIn(analysis->resolved.training, *scaling);
     }
     if (analysis->isSound()) {
         analysis->resolved.pipeline.layersPerStage = analysis->program().layersPerStage;

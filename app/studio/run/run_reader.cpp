@@ -30,6 +30,11 @@ struct LogLine {
             .arg(toQt(counted(event.threads, "thread")), toQt(formatBytes(event.arenaBytes)));
     }
     QString operator()(const StepFinished& event) const {
+        if (event.skipped) {
+            return QObject::tr("step %1  skipped: overflow at loss scale %2")
+                .arg(event.step)
+                .arg(event.lossScale, 0, 'g', 13);
+        }
         return QObject::tr("step %1  loss %2  norm %3  %4")
             .arg(event.step)
             .arg(event.loss, 0, 'f', 4)
