@@ -97,8 +97,7 @@ private Q_SLOTS:
         QVERIFY(loss.back().y() < loss.front().y() - 1);
 
         // The run stays paired with the plan as it ran.
-        studio.click("Design");
-        studio.click("Mesh");
+        studio.press(QKeySequence("Ctrl+2"));
         studio.click("Decrease pp");
         studio.awaitLoaded();
         studio.click("Monitor");

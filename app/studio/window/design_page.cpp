@@ -130,11 +130,6 @@ QWidget* DesignPage::makeInspector() {
 
     QBoxLayout* tabRow = makeRow(nullptr, {6, 2, 6, 0}, 0);
     m_tabs = addChoices(tabRow, titles, Look::Tab);
-    for (int index = 0; index < titles.size(); ++index) {
-        QAbstractButton* tab = m_tabs->button(index);
-        tab->setShortcut(QKeySequence(QString("Ctrl+%1").arg(index + 1)));
-        tab->setToolTip(tab->shortcut().toString(QKeySequence::NativeText));
-    }
     connect(m_tabs, &QButtonGroup::idClicked, this, &DesignPage::showEditor);
 
     auto* inspector = new QFrame;
@@ -143,6 +138,14 @@ QWidget* DesignPage::makeInspector() {
     column->addLayout(tabRow);
     column->addWidget(m_forms, 1);
     return inspector;
+}
+
+QStringList DesignPage::editorTitles() const {
+    QStringList titles;
+    for (const QAbstractButton* tab : m_tabs->buttons()) {
+        titles << tab->text();
+    }
+    return titles;
 }
 
 void DesignPage::showEditor(int index) {

@@ -20,12 +20,14 @@ class DesignPage : public QWidget {
 public:
     explicit DesignPage(Workspace& workspace);
 
+    QStringList editorTitles() const;
+    void showEditor(int index);
     /// Brings up the editor of the key that a problem names.
     void reveal(const std::string& path);
 
 private:
     QWidget* makeInspector();
-    void showEditor(int index);
+
     void refresh();
     void refreshBanner();
 

@@ -140,15 +140,24 @@ void MainWindow::addMenus() {
                 this, tr("Open a run's folder"), pathText(runsFolderOf(m_workspace.document))));
         });
     file->addSeparator();
-    m_saveActions << file->addAction(tr("&Save"), QKeySequence::Save, this,
+    m_planActions << file->addAction(tr("&Save"), QKeySequence::Save, this,
                                      [this] { save(this, m_workspace.document); });
-    m_saveActions << file->addAction(tr("Save &as…"), QKeySequence("Ctrl+Shift+S"), this,
+    m_planActions << file->addAction(tr("Save &as…"), QKeySequence("Ctrl+Shift+S"), this,
                                      [this] { saveAs(this, m_workspace.document); });
     file->addSeparator();
     file->addAction(tr("&Quit"), QKeySequence("Ctrl+Q"), this, &QWidget::close);
 
     m_header->menus()->addMenu(tr("&Edit"))->addActions({m_actions.undo, m_actions.redo});
     QMenu* view = m_header->menus()->addMenu(tr("&View"));
+    const QStringList editors = m_design->editorTitles();
+    for (int index = 0; index < editors.size(); ++index) {
+        const QKeySequence keys(QString("Ctrl+%1").arg(index + 1));
+        m_planActions << view->addAction(editors[index], keys, this, [this, index] {
+            showPage(Page::Design);
+            m_design->showEditor(index);
+        });
+    }
+    view->addSeparator();
     view->addAction(tr("&Light theme"), [] { applyTheme(ColorScheme::Light); });
     view->addAction(tr("&Dark theme"), [] { applyTheme(ColorScheme::Dark); });
     m_header->menus()->addMenu(tr("&Run"))->addActions({m_actions.run, m_actions.stop});
@@ -237,7 +246,7 @@ void MainWindow::refresh() {
 
     m_actions.run->setEnabled(m_hasPlan && !m_run.isActive());
     m_actions.stop->setEnabled(m_run.isActive() && m_run.phase() != RunPhase::Stopping);
-    for (QAction* action : std::as_const(m_saveActions)) {
+    for (QAction* action : std::as_const(m_planActions)) {
         action->setEnabled(m_hasPlan);
     }
 }

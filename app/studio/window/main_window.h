@@ -49,7 +49,7 @@ private:
 
     HeaderBar::Actions m_actions;
     QList<QAction*> m_openActions;
-    QList<QAction*> m_saveActions;
+    QList<QAction*> m_planActions;
     HeaderBar* m_header;
     QStackedWidget* m_pages;
     DesignPage* m_design;
