@@ -4,6 +4,7 @@
 #include <cmath>
 
 namespace weft {
+namespace gpt2 {
 namespace {
 
 using Matrix = BlockBuilder::Matrix;
@@ -81,14 +82,15 @@ ValueId finalNorm(BlockBuilder& block, const Job& job, ValueId x) {
 }
 
 } // namespace
+} // namespace gpt2
 
 FamilyDefinition gpt2Family() {
     return {
         {{"transformer.wte.", "transformer.wpe.", "transformer.h.", "transformer.ln_f.",
           "lm_head."}},
-        positions,
-        layer,
-        finalNorm,
+        gpt2::positions,
+        gpt2::layer,
+        gpt2::finalNorm,
     };
 }
 

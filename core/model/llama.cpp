@@ -2,6 +2,7 @@
 #include "core/model/family.h"
 
 namespace weft {
+namespace llama {
 namespace {
 
 using Matrix = BlockBuilder::Matrix;
@@ -71,13 +72,14 @@ ValueId finalNorm(BlockBuilder& block, const Job& job, ValueId x) {
 }
 
 } // namespace
+} // namespace llama
 
 FamilyDefinition llamaFamily() {
     return {
         {{"model.embed_tokens.", "", "model.layers.", "model.norm.", "lm_head."}},
         nullptr,
-        layer,
-        finalNorm,
+        llama::layer,
+        llama::finalNorm,
     };
 }
 

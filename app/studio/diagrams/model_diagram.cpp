@@ -11,8 +11,8 @@ namespace weft::studio {
 namespace {
 
 constexpr double kArrowWidth = 16;
-constexpr double kLeastRowHeight = 16;
-constexpr double kMostRowHeight = 26;
+constexpr double kLeastParameterHeight = 16;
+constexpr double kMostParameterHeight = 26;
 /// A layer has many more parameters to list than the other blocks.
 constexpr double kLayerWidthShare = 2.4;
 
@@ -90,9 +90,9 @@ void ModelDiagram::drawPart(QPainter& painter, const QRectF& card, const Part& p
     };
     const auto largest = std::ranges::max_element(parameters, {}, elementsOf);
     const int count = static_cast<int>(parameters.size());
-    const int columns = count * kLeastRowHeight > box.height() ? 2 : 1;
+    const int columns = count * kLeastParameterHeight > box.height() ? 2 : 1;
     const int rows = (count + columns - 1) / columns;
-    const double rowHeight = std::min(std::floor(box.height() / rows), kMostRowHeight);
+    const double rowHeight = std::min(std::floor(box.height() / rows), kMostParameterHeight);
     for (int index = 0; index < count; ++index) {
         const Parameter& parameter = parameters[index];
         QRectF rest = columnOf(box, index / rows, columns, 10);
