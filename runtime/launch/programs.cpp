@@ -19,11 +19,8 @@ bool isExecutable(const std::filesystem::path& path) {
 std::filesystem::path findOwnProgram(std::string_view name) {
     const std::filesystem::path folder =
         std::filesystem::read_symlink("/proc/self/exe").parent_path();
-    // The tests' programs are built two levels away from Weft's own.
-    for (const std::filesystem::path& path : {folder / name, folder / "../../bin" / name}) {
-        if (isExecutable(path)) {
-            return path.lexically_normal();
-        }
+    if (isExecutable(folder / name)) {
+        return folder / name;
     }
     throw InputError(fmt::format("{} is not in {}", name, folder.string()),
                      "Build or install Weft's programs together.");
