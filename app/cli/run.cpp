@@ -39,7 +39,7 @@ ExitStatus runCommand(const PlanOptions& options, const std::filesystem::path& o
     const Supervision supervision{[&](const RunEvent& event) { progress.show(event); },
                                   catchInterruptions()};
     try {
-        createRunFolder(*study.job, folder);
+        createRunFolder(*study.job, *study.program, folder);
     } catch (const InputError& error) {
         diagnostics.error("--out", error);
         return refuse(options, diagnostics);

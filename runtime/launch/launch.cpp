@@ -33,14 +33,16 @@ std::string plainStem(std::string_view stem) {
     return plain.empty() ? "run-" : (plain.back() == '-' ? plain : plain + "-");
 }
 
-/// Nothing in it then depends on where the run is started from, or on how many cores are seen.
-Plan planAsItRuns(const Job& job, const RunFolder& folder) {
+/// Nothing in it then depends on where the run is started from, on how many cores are seen, or on
+/// how a later release would balance the stages.
+Plan planAsItRuns(const Job& job, const Program& program, const RunFolder& folder) {
     Plan plan = job.plan;
     if (plan.model.from) {
         plan.model.from = plan.locate(*plan.model.from);
     }
     plan.data.path = plan.data.path ? plan.locate(*plan.data.path) : folder.manual().filename();
     plan.cluster.threadsPerRank = job.cluster.threadsPerRank;
+    plan.pipeline.layersPerStage = program.layersPerStage;
     return plan;
 }
 
@@ -57,7 +59,7 @@ RunFolder freshRunFolder(const std::filesystem::path& parent, std::string_view s
     return {path};
 }
 
-void createRunFolder(const Job& job, const RunFolder& folder) {
+void createRunFolder(const Job& job, const Program& program, const RunFolder& folder) {
     try {
         for (const auto& file : {folder.events(), folder.metrics(), folder.summary(), folder.plan(),
                                  folder.output(), folder.manual(), folder.stopRequest()}) {
@@ -75,7 +77,7 @@ void createRunFolder(const Job& job, const RunFolder& folder) {
         if (!job.plan.data.path) {
             writeAtomically(folder.manual(), manualText());
         }
-        writeAtomically(folder.plan(), toJson(planAsItRuns(job, folder)));
+        writeAtomically(folder.plan(), toJson(planAsItRuns(job, program, folder)));
     } catch (const std::system_error& error) {
         throw InputError(
             fmt::format("cannot write to {}: {}", folder.path.string(), error.code().message()),

@@ -14,7 +14,7 @@ RunFolder freshRunFolder(const std::filesystem::path& parent, std::string_view s
 
 /// Makes the folder and writes the plan as it will run. Throws InputError if the folder already
 /// holds a run or cannot be written.
-void createRunFolder(const Job& job, const RunFolder& folder);
+void createRunFolder(const Job& job, const Program& program, const RunFolder& folder);
 
 /// Starts `weft supervise` on a created folder, in a session of its own, so that the run outlives
 /// the caller. Returns once the event log has begun. Throws std::runtime_error.

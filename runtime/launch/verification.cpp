@@ -44,7 +44,7 @@ Job withSafeLossScale(Job job) {
     return job;
 }
 
-Job onOneRank(const Job& job, const Host& host) {
+std::pair<Job, Program> onOneRank(const Job& job, const Host& host) {
     Plan plan = job.plan;
     plan.mesh = {};
     plan.cluster = {};
@@ -61,11 +61,12 @@ Job onOneRank(const Job& job, const Host& host) {
             throw InputError("on one rank, " + diagnostic.message, diagnostic.remedy);
         }
     }
-    return *single;
+    return {*single, *program};
 }
 
-RunRecord runToEnd(const Job& job, const RunFolder& folder, const Supervision& supervision) {
-    createRunFolder(job, folder);
+RunRecord runToEnd(const Job& job, const Program& program, const RunFolder& folder,
+                   const Supervision& supervision) {
+    createRunFolder(job, program, folder);
     RunRecord record = supervise(folder, supervision);
     if (record.status != RunStatus::Finished) {
         throw std::runtime_error(record.reason);
@@ -177,11 +178,11 @@ std::vector<Difference> verifyAgainstOneRank(const Job& job, const Program& prog
                                              Supervision supervision) {
     supervision.takeSnapshots = true;
     const Job plannedJob = withSafeLossScale(job);
-    const Job singleJob = onOneRank(plannedJob, host);
+    const auto [singleJob, singleProgram] = onOneRank(plannedJob, host);
     const RunFolder planned{scratch / "plan"};
     const RunFolder single{scratch / "one-rank"};
-    const RunRecord ours = runToEnd(plannedJob, planned, supervision);
-    const RunRecord theirs = runToEnd(singleJob, single, supervision);
+    const RunRecord ours = runToEnd(plannedJob, program, planned, supervision);
+    const RunRecord theirs = runToEnd(singleJob, singleProgram, single, supervision);
 
     const Tolerances tolerances = tolerancesFor(job.plan.training.precision);
     Difference losses{"losses", tolerances.loss};

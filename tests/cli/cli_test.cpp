@@ -120,6 +120,7 @@ private Q_SLOTS:
                     line["seconds"].toDouble() > 0);
         }
         QCOMPARE(weft(QStringList{"check", folder.plan().c_str()}).status, 0);
+        WEFT_VERIFY_CONTAINS(contentsOf(folder.plan()), "\"layers_per_stage\": [4]");
     }
 };
 

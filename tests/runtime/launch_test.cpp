@@ -159,13 +159,13 @@ private Q_SLOTS:
     }
 
     void ofTwoRunsThatRaceForAFolderOneIsRefused() {
-        const Job job = *studyOf(tinyPlan()).job;
+        const Study study = studyOf(tinyPlan());
         for (int trial = 0; trial < 20; ++trial) {
             const TemporaryFolder scratch;
             std::atomic<int> refusals = 0;
             const auto claim = [&] {
                 try {
-                    createRunFolder(job, {scratch / "run"});
+                    createRunFolder(*study.job, *study.program, {scratch / "run"});
                 } catch (const InputError&) {
                     ++refusals;
                 }

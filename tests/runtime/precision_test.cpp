@@ -32,7 +32,8 @@ Trained train(const Plan& plan, int spoiledStep = 0) {
     const auto restore = qScopeGuard([] { qunsetenv("LD_PRELOAD"); });
     const TemporaryFolder scratch;
     const RunFolder folder{scratch / "run"};
-    createRunFolder(*studyOf(plan).job, folder);
+    const Study study = studyOf(plan);
+    createRunFolder(*study.job, *study.program, folder);
     Trained result{supervise(folder, {.takeSnapshots = true})};
     for (int rank = 0; rank < std::ssize(result.record.ranks); ++rank) {
         std::vector<float>& weights = result.weightsByRank.emplace_back();

@@ -21,7 +21,7 @@ Trained train(const Plan& plan) {
     const TemporaryFolder scratch;
     const RunFolder folder{scratch / "run"};
     Trained result{studyOf(plan)};
-    createRunFolder(*result.study.job, folder);
+    createRunFolder(*result.study.job, *result.study.program, folder);
     result.record = supervise(folder, {.takeSnapshots = true});
     for (int rank = 0; rank < result.study.job->mesh.rankCount(); ++rank) {
         auto& snapshot = result.snapshots.emplace_back();

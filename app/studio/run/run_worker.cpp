@@ -35,7 +35,7 @@ void RunWorker::launch(Draft draft, std::filesystem::path parent, std::string st
             return;
         }
         const RunFolder folder = freshRunFolder(parent, stem);
-        createRunFolder(analysis->job(), folder);
+        createRunFolder(analysis->job(), analysis->program(), folder);
         startDetached(folder);
         Q_EMIT attached(folder, analysis);
         follow(folder, dismissal);
