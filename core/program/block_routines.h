@@ -4,7 +4,7 @@
 
 namespace weft {
 
-/// What a step asks of a block. The first four are the CellKinds.
+/// What a step asks of a block.
 enum class Duty : std::uint8_t {
     Forward,
     InputGradient,
@@ -25,7 +25,9 @@ WEFT_ENUM_NAMES(Duty, "forward", "input_gradient", "weight_gradient", "backward"
                 "reduce_gradients", "tie_gradients", "measure_gradients", "update");
 
 constexpr Duty dutyOf(CellKind kind) {
-    return static_cast<Duty>(kind);
+    constexpr EnumArray<CellKind, Duty> kDuties{
+        {Duty::Forward, Duty::InputGradient, Duty::WeightGradient, Duty::Backward}};
+    return kDuties[kind];
 }
 
 /// One kind of block, compiled. A duty with nothing to do has a routine without instructions.

@@ -8,15 +8,21 @@
 namespace weft {
 namespace {
 
-Activity activityOf(Duty duty) {
+constexpr Activity activityOf(Duty duty) {
     if (duty == Duty::ReduceGradients || duty == Duty::TieGradients) {
         return Activity::Reduce;
     }
-    static_assert(nameOf(Duty::ReceiveGradient) == nameOf(Activity::ReceiveGradient) &&
-                  static_cast<int>(Duty::ReceiveGradient) ==
-                      static_cast<int>(Activity::ReceiveGradient));
-    return duty <= Duty::ReceiveGradient ? static_cast<Activity>(duty) : Activity::Update;
+    // Passes and transfers are shown under their own names, and the rest is all the update.
+    return valueNamed<Activity>(nameOf(duty)).value_or(Activity::Update);
 }
+
+constexpr auto kActivities = [] {
+    EnumArray<Duty, Activity> activities;
+    for (const Duty duty : allValues<Duty>()) {
+        activities[duty] = activityOf(duty);
+    }
+    return activities;
+}();
 
 bool writesWeightGradients(Duty duty) {
     return duty == Duty::WeightGradient || duty == Duty::Backward;
@@ -131,7 +137,7 @@ private:
         if (const std::optional<int> routine = m_library.routineFor(which.kind, action.duty)) {
             const int layer = action.peer < 0 ? which.layer : -1;
             m_binder.call(*routine, block,
-                          {activityOf(action.duty), action.stage, action.microbatch, layer},
+                          {kActivities[action.duty], action.stage, action.microbatch, layer},
                           action.peer);
         }
     }
