@@ -37,6 +37,7 @@ add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fmacro-prefix-map=${PROJECT_SOURC
 
 include(cmake/Cuda.cmake)
 include(cmake/Embed.cmake)
+include(cmake/Sources.cmake)
 include(cmake/Unite.cmake)
 find_package(Threads REQUIRED)
 

@@ -1,155 +1,18 @@
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(fmt 8 REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
-add_library(weft_core STATIC
-  base/diagnostic.cpp
-  base/files.cpp
-  base/json.cpp
-  base/json_record.cpp
-  base/units.cpp
-  base/words.cpp
-  cluster/catalogue.cpp
-  cluster/cluster.cpp
-  cluster/groups.cpp
-  cluster/host.cpp
-  cluster/mesh.cpp
-  derivation/derivation.cpp
-  derivation/step_time.cpp
-  graph/backward.cpp
-  graph/coded_values.cpp
-  graph/graph.cpp
-  graph/imitation.cpp
-  graph/layout.cpp
-  graph/layout_rule.cpp
-  graph/op_definition.cpp
-  graph/ops/attention.cpp
-  graph/ops/coding.cpp
-  graph/ops/elementwise.cpp
-  graph/ops/embedding.cpp
-  graph/ops/experts.cpp
-  graph/ops/foreign.cpp
-  graph/ops/linear.cpp
-  graph/ops/loss.cpp
-  graph/ops/movement.cpp
-  graph/ops/norm.cpp
-  graph/ops/optimizer.cpp
-  graph/ops/preference.cpp
-  graph/parameter.cpp
-  graph/recompute.cpp
-  graph/reshard.cpp
-  plan/data_fields.cpp
-  plan/examples.cpp
-  plan/fields.cpp
-  plan/job.cpp
-  plan/learning_rate.cpp
-  plan/model_fields.cpp
-  plan/objective.cpp
-  plan/objective_fields.cpp
-  plan/plan.cpp
-  plan/plan_reader.cpp
-  plan/plan_writer.cpp
-  plan/ranges.cpp
-  plan/resolve_cluster.cpp
-  plan/resolve_data.cpp
-  plan/resolve_mesh.cpp
-  plan/resolve_model.cpp
-  plan/resolve_optimizer.cpp
-  plan/resolve_pipeline.cpp
-  plan/resolve_sharding.cpp
-  plan/resolve_weights.cpp
-  plan/schedule_edits.cpp
-  plan/spelling.cpp
-  plan/stack_gaps.cpp
-  plan/stack_profile.cpp
-  plan/weight_fields.cpp
-  program/act_jobs.cpp
-  program/aliasing.cpp
-  program/asynchrony.cpp
-  program/block_costs.cpp
-  program/block_order.cpp
-  program/block_storage.cpp
-  program/cached_attention.cpp
-  program/call_binder.cpp
-  program/compile.cpp
-  program/composites/column_reshard.cpp
-  program/composites/foreign_traffic.cpp
-  program/composites/overlapped_matmul.cpp
-  program/composites/ring_attention.cpp
-  program/fitting.cpp
-  program/forward_guest.cpp
-  program/forward_program.cpp
-  program/forward_step.cpp
-  program/graft.cpp
-  program/guest_buffers.cpp
-  program/held_parameters.cpp
-  program/lanes.cpp
-  program/live_memory.cpp
-  program/lower_block.cpp
-  program/lower_state.cpp
-  program/lowering.cpp
-  program/memory_plan.cpp
-  program/parameter_packing.cpp
-  program/preference_step.cpp
-  program/program_text.cpp
-  program/queue_order.cpp
-  program/replay.cpp
-  program/routine.cpp
-  program/routine_check.cpp
-  program/routine_library.cpp
-  program/stage_layout.cpp
-  program/step_splicer.cpp
-  program/timeline_builder.cpp
-  program/token_slices.cpp
-  program/train_step.cpp
-  program/uneven.cpp
-  program/zero_traffic.cpp
-  schedule/formats/drawing.cpp
-  schedule/formats/text_chart.cpp
-  schedule/formats/torch_csv.cpp
-  schedule/generators/chimera.cpp
-  schedule/generators/dualpipe.cpp
-  schedule/generators/gpipe.cpp
-  schedule/generators/one_forward_one_backward.cpp
-  schedule/generators/v_block.cpp
-  schedule/generators/zero_bubble_v.cpp
-  schedule/named.cpp
-  schedule/partition.cpp
-  schedule/search/dispatch.cpp
-  schedule/search/improve.cpp
-  schedule/search/lower_bound.cpp
-  schedule/search/search.cpp
-  schedule/search/swaps.cpp
-  schedule/search/timed_table.cpp
-  schedule/slicing.cpp
-  schedule/table.cpp
-  schedule/timing.cpp
-  schedule/transfers.cpp
-  sim/kernel_prices.cpp
-  sim/link_use.cpp
-  sim/rank_pricer.cpp
-  sim/simulator.cpp
-  sim/step_parts.cpp
-  sim/study.cpp
-  sim/traffic_prices.cpp
-  trace/fault_events.cpp
-  trace/guard_report.cpp
-  trace/run_event.cpp
-  trace/run_folder.cpp
-  trace/run_follower.cpp
-  trace/run_options.cpp
-  trace/run_record.cpp
-  trace/timeline.cpp
-  trace/timeline_json.cpp
-)
-add_subdirectory(calibration)
-add_subdirectory(checkpoint)
-add_subdirectory(model)
+add_library(weft_core STATIC)
+weft_sources(weft_core base calibration checkpoint cluster derivation graph model plan program
+  schedule sim trace)
 weft_unite(weft_core)
 target_include_directories(weft_core PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(weft_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(weft_core PUBLIC fmt::fmt nlohmann_json::nlohmann_json)
 
 set(resources ${PROJECT_SOURCE_DIR}/resources)
 weft_embed(weft_core deviceFiles ${resources}/devices.json)
+weft_embed(weft_core modelFiles ${resources}/models.json)
 weft_embed(weft_core stackFiles ${resources}/stacks.json)
 weft_embed(weft_core schedulePageFiles ${resources}/schedule_page.html)
 weft_embed(weft_core exampleFiles

@@ -1,4 +1,5 @@
-add_executable(weft-selftest main.cpp op_checks.cpp plan_checks.cpp)
+add_executable(weft-selftest)
+weft_sources(weft-selftest)
 target_link_libraries(weft-selftest PRIVATE weft_launch weft_op_harness weft_cpu_kernels)
 add_dependencies(weft-selftest weft-rank)
 weft_unite(weft-selftest)

@@ -1,34 +1,4 @@
-add_library(weft_interchange STATIC
-  adapter_export.cpp
-  adapter_merger.cpp
-  deepspeed_export.cpp
-  deepspeed_import.cpp
-  export.cpp
-  hugging_face_import.cpp
-  import.cpp
-  megatron/flags.cpp
-  megatron/known_flags.cpp
-  megatron/launch_command.cpp
-  megatron/read_layout.cpp
-  megatron/read_model.cpp
-  megatron/read_optimizer.cpp
-  megatron/read_training.cpp
-  megatron/stage_layout.cpp
-  megatron/write_flags.cpp
-  megatron/write_script.cpp
-  metrics_export.cpp
-  model_export.cpp
-  model_tensors.cpp
-  remark.cpp
-  shell/arithmetic.cpp
-  shell/conditions.cpp
-  shell/script.cpp
-  shell/tokens.cpp
-  shell/unknown.cpp
-  shell/variables.cpp
-  tensorboard.cpp
-  torchtitan_export.cpp
-  torchtitan_model.cpp
-)
+add_library(weft_interchange STATIC)
+weft_sources(weft_interchange)
 target_link_libraries(weft_interchange PUBLIC weft_core)
 weft_unite(weft_interchange)

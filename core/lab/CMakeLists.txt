@@ -1,15 +1,5 @@
-add_library(weft_lab STATIC
-  blocks.cpp
-  experiment.cpp
-  lab_graph.cpp
-  lab_program.cpp
-  operation.cpp
-  reference.cpp
-  request.cpp
-  reshard_path.cpp
-  rules.cpp
-  steps.cpp
-)
+add_library(weft_lab STATIC)
+weft_sources(weft_lab EXCEPT automatic.cpp)
 # GCC vectorises the reference's loops only at this level.
 set_source_files_properties(reference.cpp PROPERTIES COMPILE_OPTIONS -O3)
 target_link_libraries(weft_lab PUBLIC weft_core)

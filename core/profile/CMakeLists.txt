@@ -3,21 +3,8 @@ find_package(Threads REQUIRED)
 # Its SAX reader is quick, hands over numbers as text, and lets Kineto's stray bytes pass.
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
 
-add_library(weft_profile STATIC
-  breakdown.cpp
-  chrome_trace.cpp
-  clocks.cpp
-  event_kinds.cpp
-  interval_set.cpp
-  profile_reader.cpp
-  rank_builder.cpp
-  step_work.cpp
-  trace_files.cpp
-  trace_layout.cpp
-  trace_parser.cpp
-  trace_text.cpp
-  traced_steps.cpp
-)
+add_library(weft_profile STATIC)
+weft_sources(weft_profile)
 target_include_directories(weft_profile SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIR})
 target_link_libraries(weft_profile PUBLIC weft_core PRIVATE ZLIB::ZLIB Threads::Threads)
 weft_unite(weft_profile)

@@ -1,29 +1,16 @@
 # Host code is compiled once. The tests link it to doubles of NVIDIA's libraries, with the kernels
 # compiled a second time, for the host.
-add_library(weft_cuda_host OBJECT
-  device/checked_traffic.cpp
-  device/communicators.cpp
-  device/cuda_device.cpp
-  device/nccl_collective.cpp
-  device/nccl_device.cpp
-  device/relay_device.cpp
-  device/step_timers.cpp
-  device/watchdog.cpp
-  module.cpp
-  op_runner.cpp
-  resources.cpp
-  status.cpp
-  survey.cpp
-)
+add_library(weft_cuda_host OBJECT)
+weft_sources(weft_cuda_host EXCEPT attention/cudnn_graph.cpp)
 target_link_libraries(weft_cuda_host PUBLIC weft_core weft_cuda_headers)
 
 add_library(weft_cuda_kernels OBJECT)
+weft_sources(weft_cuda_kernels EXTENSION cu)
 target_link_libraries(weft_cuda_kernels PRIVATE weft_core)
 target_compile_options(weft_cuda_kernels PRIVATE --expt-relaxed-constexpr
   $<$<BOOL:${WEFT_WARNINGS_AS_ERRORS}>:--Werror=all-warnings>)
 
 add_subdirectory(attention)
-add_subdirectory(kernels)
 
 add_library(weft-cuda MODULE)
 set_target_properties(weft-cuda PROPERTIES

@@ -1,27 +1,6 @@
 # Targets, and runs on them: through the user's ssh, or Slurm.
-add_library(weft_remote STATIC
-  bundle.cpp
-  connection.cpp
-  frames.cpp
-  hostfile.cpp
-  launch_checks.cpp
-  log_ends.cpp
-  mirror.cpp
-  mirror_follower.cpp
-  placement.cpp
-  relay.cpp
-  remote_launch.cpp
-  run_list.cpp
-  scripts.cpp
-  shell_text.cpp
-  shipments.cpp
-  shipping.cpp
-  slurm.cpp
-  survey.cpp
-  survey_in_plan.cpp
-  target.cpp
-  target_store.cpp
-)
+add_library(weft_remote STATIC)
+weft_sources(weft_remote)
 target_link_libraries(weft_remote PUBLIC weft_launch PRIVATE weft_data PkgConfig::DataLibraries)
 target_compile_definitions(weft_remote PRIVATE
   WEFT_VERSION="${PROJECT_VERSION}" WEFT_BUNDLE_SCRIPT="${PROJECT_SOURCE_DIR}/packaging/bundle")

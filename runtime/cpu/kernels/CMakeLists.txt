@@ -2,26 +2,8 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(OpenBLAS REQUIRED IMPORTED_TARGET GLOBAL openblas)
 pkg_check_modules(Highway REQUIRED IMPORTED_TARGET GLOBAL libhwy)
 
-add_library(weft_cpu_kernels STATIC
-  activations.cpp
-  attention.cpp
-  coding.cpp
-  elementwise.cpp
-  embedding.cpp
-  experts.cpp
-  head_norm.cpp
-  kernels.cpp
-  linear.cpp
-  loss.cpp
-  matmul.cpp
-  movement.cpp
-  norm.cpp
-  optimizer.cpp
-  preference.cpp
-  routing.cpp
-  staging.cpp
-  thread_pool.cpp
-  tile_product.cpp)
+add_library(weft_cpu_kernels STATIC)
+weft_sources(weft_cpu_kernels)
 target_link_libraries(weft_cpu_kernels
   PUBLIC weft_core
   PRIVATE PkgConfig::OpenBLAS PkgConfig::Highway Threads::Threads)

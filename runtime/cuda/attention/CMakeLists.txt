@@ -1,6 +1,3 @@
-target_sources(weft_cuda_kernels PRIVATE portable_backward.cu portable_forward.cu support.cu)
-target_sources(weft_cuda_host PRIVATE attention.cpp comparison.cpp fused.cpp problem.cpp)
-
 # The front end is large and only builds descriptions, so one file has it, lightly optimised.
 add_library(weft_cudnn_graph STATIC cudnn_graph.cpp)
 target_include_directories(weft_cudnn_graph SYSTEM PRIVATE ${CUDNN_FRONTEND_INCLUDE_DIR})

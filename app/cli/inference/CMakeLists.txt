@@ -1,1 +1,0 @@
-target_sources(weft PRIVATE eval.cpp flags.cpp generate.cpp model.cpp)

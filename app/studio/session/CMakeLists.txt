@@ -1,1 +1,0 @@
-target_sources(weft_studio PRIVATE file_watch.cpp preferences.cpp quiet.cpp recovery.cpp)

@@ -1,1 +1,0 @@
-target_sources(weft_studio PRIVATE code_view.cpp json_highlighter.cpp source_editor.cpp)

@@ -1,1 +1,0 @@
-target_sources(weft-rank PRIVATE checkpoint_reader.cpp checkpointer.cpp courier.cpp draft_writer.cpp shard_writer.cpp)

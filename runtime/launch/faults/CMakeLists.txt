@@ -1,1 +1,0 @@
-target_sources(weft_launch PRIVATE inquest.cpp)
