@@ -1,6 +1,6 @@
 """Published, measured training runs, and what Weft predicts for them.
 
-docs/accuracy.md names their sources. A column with a dot is a key of the plan.
+docs/simulator.md names their sources. A column with a dot is a key of the plan.
 """
 
 import csv
