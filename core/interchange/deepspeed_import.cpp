@@ -12,6 +12,8 @@ namespace weft {
 namespace {
 
 constexpr const char* kByDefault = "DeepSpeed's default";
+/// Each value keeps a copy of the keys that lead to it.
+constexpr std::size_t kMaxKeyPathBytes = 512;
 
 /// A config's values by dotted path. Reading one removes it, so what is left was not carried over.
 class DeepSpeedKeys {
@@ -84,10 +86,18 @@ public:
 private:
     void add(const Json& object, const std::string& prefix) {
         for (const auto& [key, value] : object.items()) {
+            const std::string path = prefix + normalised(key);
+            if (path.size() > kMaxKeyPathBytes) {
+                throw InputError(
+                    fmt::format("the key {}, with those around it, is over the limit of {} bytes",
+                                quote(path), kMaxKeyPathBytes),
+                    "Check that this is the right file.");
+            }
             if (value.is_object()) {
-                add(value, prefix + normalised(key) + ".");
-            } else if (!value.is_null()) {
-                m_values[prefix + normalised(key)] = value;
+                add(value, path + ".");
+            } else if (!value.is_null() && !m_values.emplace(path, value).second) {
+                throw InputError(quote(path) + " is given twice, in different spellings",
+                                 "Keep the one that you mean.");
             }
         }
     }

@@ -32,10 +32,12 @@ std::int64_t gpusToHold(const Plan& plan) {
     Diagnostics reportedLater;
     const std::optional<Job> job = resolve(plan, Host{}, reportedLater);
     std::int64_t gpus = kUsualGpusPerNode;
-    if (job) {
+    // CPU ranks share one machine's memory, so more of them would hold no more.
+    if (job && !job->cluster.device.isHostProcessor) {
         const double stateBytes =
             kStateBytesPerParameter * static_cast<double>(buildModel(*job).parameterCount());
-        while (2 * stateBytes > static_cast<double>(gpus * job->cluster.device.memoryBytes)) {
+        const auto memoryBytes = static_cast<double>(job->cluster.device.memoryBytes);
+        while (gpus < kMaxRanks && 2 * stateBytes > static_cast<double>(gpus) * memoryBytes) {
             gpus *= 2;
         }
     }

@@ -6,6 +6,7 @@
 #include "core/plan/fields.h"
 #include "core/plan/job.h"
 #include "core/plan/plan_file.h"
+#include "core/plan/ranges.h"
 
 #include <fmt/format.h>
 
@@ -64,6 +65,12 @@ SourceFormat formatOf(const Source& source) {
 void importPlan(const Source& source, Importer& importer) {
     importer.plan = parsePlan(source.text, importer.result.diagnostics).value_or(Plan{});
     importer.plan.folder = source.folder;
+    // The readers that follow compute with these sizes.
+    if (importer.hasSource(SourceFormat::Megatron) || importer.hasSource(SourceFormat::DeepSpeed)) {
+        for (const char* section : {"model", "cluster", "mesh", "training"}) {
+            checkRanges(importer.plan, section, importer.result.diagnostics);
+        }
+    }
 }
 
 void chooseDevice(Importer& importer) {

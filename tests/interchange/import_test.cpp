@@ -177,6 +177,7 @@ private Q_SLOTS:
             "python3 pretrain_gpt.py " + QString(text).replace(' ', '=').replace("=--", " --"),
             "[\"" + QString(text).replace(" ", "\", \"") + "\"]",
             "ARGS=(" + text + ")",
+            "[ \"$1\" = -h ] && usage\npython train.py " + text,
             "```sh\n" + text + "\n```\n",
             "srun bash -c 'python train.py " + text + " > log'",
         };
@@ -278,6 +279,34 @@ private Q_SLOTS:
         }
     }
 
+    void aScriptsOwnArgumentsAreNoValues() {
+        const Imported imported = importTexts({kSmallGpt + "--eval-interval 50 \"$@\""});
+        WEFT_VERIFY_CONTAINS(listed(imported.routine), "--eval-interval 50: ");
+        WEFT_VERIFY_CONTAINS(listed(imported.assumed), "$@: unknown");
+        const std::string script = "shift\npython train.py " + kSmallGpt + "--num-layers $1";
+        QCOMPARE(planFrom({script}, {.environment = {{"1", "2"}, {"2", "3"}}}).model.layers, 3);
+    }
+
+    void aFunctionIsHandedTheScriptsArguments() {
+        const std::string script =
+            "main() { python train.py " + kSmallGpt +
+            "--num-layers ${1:-12} --tensor-model-parallel-size ${2:-2}; }\nmain \"$@\"";
+        const Plan given = planFrom({script}, {.environment = {{"1", "6"}, {"2", "4"}}});
+        QCOMPARE(given.model.layers, 6);
+        QCOMPARE(given.mesh.tp, 4);
+        QCOMPARE(planFrom({script}).model.layers, 12);
+        QCOMPARE(planFrom({script}).mesh.tp, 2);
+    }
+
+    void thePlanBeneathAScriptMustBeInRange() {
+        const std::string plan = R"({"weft": 1, "model": {}, "cluster": {"devices_per_node": 0}})";
+        WEFT_VERIFY_CONTAINS(problemsIn({plan, kSmallGpt}), "cluster.devices_per_node: 0 is out");
+    }
+
+    void aConfigStartsOnOneNodeOfCpuRanks() {
+        QCOMPARE(importTexts({fixture("qwen3.json")}, {.device = "cpu"}).plan->cluster.nodes, 1);
+    }
+
     void startsAConfigOnGpusThatHoldIt() {
         const Imported imported = importTexts({fixture("qwen3.json")});
         const Prediction prediction = *studyOf(imported.plan.value()).prediction;
@@ -306,6 +335,9 @@ private Q_SLOTS:
             R"({"train_batch_size": 96, "train_micro_batch_size_per_gpu": 2, "gradient_accumulation_steps": 2})";
         QCOMPARE(planFrom({fixture("qwen3.json"), sizes}).cluster.nodes, 3);
         WEFT_VERIFY_CONTAINS(problemsIn({fixture("zero2.json")}), "holds no model");
+        WEFT_VERIFY_CONTAINS(problemsIn({fixture("qwen3.json"),
+                                         R"({"train_batch_size": 8, "TRAIN_BATCH_SIZE": 16})"}),
+                             "given twice");
         WEFT_VERIFY_CONTAINS(problemsIn({fixture("zero2.json"), fixture("arrays.sh")}),
                              "stage to 1");
         WEFT_VERIFY_CONTAINS(problemsIn({fixture("qwen3.json"), fixture("qwen3.json")}),

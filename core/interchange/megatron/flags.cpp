@@ -178,13 +178,3 @@ void Flags::report() {
 }
 
 } // namespace weft::megatron
-
-void weft::importMegatron(const Source& source, Importer& importer) {
-    const megatron::LaunchCommand command = megatron::findLaunchCommand(source.text, importer);
-    megatron::Flags flags(command.flags, importer);
-    readTraining(flags, importer);
-    readModel(flags, importer);
-    readLayout(flags, command.launcherFlags, importer);
-    readOptimizer(flags, importer);
-    flags.report();
-}

@@ -1,6 +1,7 @@
 #include "core/interchange/megatron/launch_command.h"
 
 #include "core/base/json.h"
+#include "core/base/units.h"
 #include "core/base/words.h"
 #include "core/interchange/shell/script.h"
 #include "core/interchange/shell/unknown.h"
@@ -15,6 +16,9 @@ namespace weft::megatron {
 namespace {
 
 using shell::Command;
+
+/// Megatron has under a thousand.
+constexpr std::int64_t kMaxFlags = 10'000;
 
 bool isFlag(std::string_view word) {
     return word.size() > 2 && word.starts_with("--");
@@ -116,7 +120,9 @@ Command wordsOfScript(std::string_view text, const std::vector<Flag>& directives
                            "the first with the most settings was read"});
     }
     if (!candidates.empty()) {
-        return std::ranges::max(candidates, {}, tellingFlagsIn);
+        std::vector<std::int64_t> settings(candidates.size());
+        std::ranges::transform(candidates, settings.begin(), tellingFlagsIn);
+        return candidates[std::ranges::max_element(settings) - settings.begin()];
     }
     assumed.push_back({"no launch", "the flags in all the variables were read"});
     Command words;
@@ -126,6 +132,16 @@ Command wordsOfScript(std::string_view text, const std::vector<Flag>& directives
         }
     }
     return words;
+}
+
+/// A script may start with a bracket and a quote too, as in [ "$1" = small ].
+bool isJsonList(std::string_view text) {
+    std::string letters(text);
+    std::erase_if(letters, [](unsigned char letter) { return std::isspace(letter) != 0; });
+    const std::string_view afterFirstItem =
+        std::string_view(letters).substr(letters.find('"', 2) + 1);
+    return letters.starts_with("[\"") &&
+           (afterFirstItem.starts_with(',') || letters.ends_with("\"]"));
 }
 
 /// As a debugger's configuration or a Kubernetes job lists them.
@@ -187,15 +203,21 @@ void refuseOtherPrograms(const std::string& program) {
 } // namespace
 
 LaunchCommand findLaunchCommand(std::string_view text, Importer& importer) {
-    std::string letters = normalised(text);
-    std::erase_if(letters, [](unsigned char letter) { return std::isspace(letter) != 0; });
     const std::vector<Flag> directives = slurmFlags(text);
-    const Command words =
-        letters.starts_with("[\"") ? wordsOfList(text) : wordsOfScript(text, directives, importer);
+    Command words =
+        isJsonList(text) ? wordsOfList(text) : wordsOfScript(text, directives, importer);
     if (tellingFlagsIn(words) == 0) {
         throw InputError("it is not JSON, and has none of Megatron's flags, such as --num-layers",
                          "Give a launch script or its arguments, a Hugging Face config.json or a "
                          "DeepSpeed config.");
+    }
+    if (const std::int64_t flags = std::ranges::count_if(words, isFlag); flags > kMaxFlags) {
+        throw InputError(fmt::format("its launch has {}, over the limit of {}",
+                                     counted(flags, "flag"), formatCount(kMaxFlags)),
+                         "Import one launch at a time.");
+    }
+    if (std::erase(words, shell::unsetVariable("@")) > 0) {
+        importer.result.assumed.push_back({"$@", "unknown, and taken to hold no flags"});
     }
     auto program =
         std::ranges::find_if(words, [](const std::string& word) { return word.ends_with(".py"); });

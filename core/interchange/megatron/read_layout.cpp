@@ -74,6 +74,11 @@ std::int64_t readGpuCount(const std::vector<Flag>& launcherFlags, std::int64_t l
                              isGiven ? fmt::format(", and the script launches only {}", gpus) : "");
         gpus = least;
     }
+    if (gpus > kMaxRanks) {
+        throw InputError(fmt::format("it needs {}, over the limit of {}", counted(gpus, "GPU"),
+                                     formatCount(kMaxRanks)),
+                         "Check the counts of nodes and GPUs, and the parallel sizes.");
+    }
     importer.setDeviceCount(gpus, perNode);
     if (!reason.empty()) {
         importer.assume("cluster.nodes", reason);

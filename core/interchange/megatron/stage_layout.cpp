@@ -39,7 +39,8 @@ std::string withoutRepeats(std::string_view layout) {
             rest.remove_prefix(error == std::errc() ? end - rest.data() : 0);
         }
         if (letters.size() + count * unit.size() > kMaxLayoutLetters) {
-            refuseLayout(layout, "is too long");
+            refuseLayout(layout,
+                         fmt::format("spells out to more than {} letters", kMaxLayoutLetters));
         }
         for (; count > 0 && !unit.empty(); --count) {
             letters += unit;
@@ -51,6 +52,9 @@ std::string withoutRepeats(std::string_view layout) {
 } // namespace
 
 std::vector<std::int64_t> parseStageLayout(std::string_view layout) {
+    if (layout.size() > kMaxLayoutLetters) {
+        refuseLayout(layout, fmt::format("has more than {} letters", kMaxLayoutLetters));
+    }
     std::string letters = withoutRepeats(layout);
     std::erase(letters, ',');
     if (!letters.starts_with('e') || !letters.ends_with('l') ||

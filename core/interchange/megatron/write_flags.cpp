@@ -2,6 +2,7 @@
 
 #include "core/interchange/megatron/decay_styles.h"
 #include "core/interchange/megatron/stage_layout.h"
+#include "core/model/family.h"
 #include "core/plan/learning_rate.h"
 #include "core/plan/resolve_optimizer.h"
 
@@ -178,7 +179,6 @@ void addZero(FlagLines& lines, Exporter& exporter) {
 
 FlagLines modelFlags(Exporter& exporter) {
     const ModelShape& model = exporter.job.model;
-    const bool isGpt2 = model.family == Family::Gpt2;
     FlagLines lines;
     set(lines, "num-layers", model.layers);
     set(lines, "hidden-size", model.hidden);
@@ -190,13 +190,13 @@ FlagLines modelFlags(Exporter& exporter) {
         set(lines, "num-query-groups", model.kvHeads);
     }
     set(lines, "max-position-embeddings",
-        isGpt2 ? model.maxPositions : exporter.job.plan.training.sequenceLength);
+        model.hasPositionTable() ? model.maxPositions : exporter.job.plan.training.sequenceLength);
     set(lines, "norm-epsilon", model.normEpsilon);
     turnOn(lines, "untie-embeddings-and-output-weights", !model.tiedEmbeddings);
-    if (!isGpt2) {
+    if (!model.hasPositionTable()) {
         addRotary(lines, exporter);
     }
-    if (model.family == Family::Llama || model.family == Family::Mixtral) {
+    if (definitionOf(model.family).lineage == Lineage::Llama) {
         set(lines, "normalization", "RMSNorm");
         turnOn(lines, "swiglu");
         turnOn(lines, "disable-bias-linear");

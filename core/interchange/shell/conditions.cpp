@@ -14,9 +14,10 @@ namespace {
 using Words = std::span<const std::string>;
 using Truth = std::optional<bool>;
 
-Truth compare(const std::string& left, const std::string& relation, const std::string& right) {
+Truth compare(const std::string& left, const std::string& relation, const std::string& right,
+              Effort& effort) {
     if (relation == "=" || relation == "==" || relation == "!=") {
-        return matchesPattern(left, right) == (relation != "!=");
+        return matchesPattern(left, right, effort) == (relation != "!=");
     }
     constexpr std::pair<const char*, const char*> kRelations[] = {
         {"-eq", "=="}, {"-ne", "!="}, {"-lt", "<"}, {"-le", "<="}, {"-gt", ">"}, {"-ge", ">="}};
@@ -29,7 +30,7 @@ Truth compare(const std::string& left, const std::string& relation, const std::s
     return std::nullopt;
 }
 
-Truth evaluateTerm(Words words) {
+Truth evaluateTerm(Words words, Effort& effort) {
     const bool isNegated = !words.empty() && words[0] == "!";
     words = words.subspan(isNegated ? 1 : 0);
     if (words.empty() || std::ranges::any_of(words, hasOpaqueValue)) {
@@ -37,7 +38,7 @@ Truth evaluateTerm(Words words) {
     }
     Truth truth;
     if (words.size() == 3) {
-        truth = compare(words[0], words[1], words[2]);
+        truth = compare(words[0], words[1], words[2], effort);
     } else if (words.size() == 1 || (words.size() == 2 && (words[0] == "-n" || words[0] == "-z"))) {
         truth = withoutUnknowns(words.back()).empty() == (words[0] == "-z");
     }
@@ -45,15 +46,15 @@ Truth evaluateTerm(Words words) {
 }
 
 /// One term that is `deciding` decides the whole, whatever the others are.
-Truth evaluateJoined(Words words, bool deciding) {
+Truth evaluateJoined(Words words, bool deciding, Effort& effort) {
     const auto isJoint = [deciding](const std::string& word) {
         return deciding ? word == "||" || word == "-o" : word == "&&" || word == "-a";
     };
     bool isKnown = true;
     for (auto first = words.begin();;) {
         const auto joint = std::find_if(first, words.end(), isJoint);
-        const Truth term =
-            deciding ? evaluateJoined({first, joint}, false) : evaluateTerm({first, joint});
+        const Truth term = deciding ? evaluateJoined({first, joint}, false, effort)
+                                    : evaluateTerm({first, joint}, effort);
         if (term == deciding) {
             return term;
         }
@@ -67,11 +68,14 @@ Truth evaluateJoined(Words words, bool deciding) {
 
 } // namespace
 
-std::optional<bool> evaluateTest(std::span<const std::string> words) {
-    return evaluateJoined(words, true);
+std::optional<bool> evaluateTest(std::span<const std::string> words, Effort& effort) {
+    return evaluateJoined(words, true, effort);
 }
 
-bool matchesPattern(const std::string& text, const std::string& pattern) {
+bool matchesPattern(const std::string& text, const std::string& pattern, Effort& effort) {
+    // What follows a star is tried at every place of the text, and a bracket is read to its end.
+    const bool searches = pattern.find_first_of("*[") != std::string::npos;
+    effort.spendOnBytes(text.size() * (searches ? pattern.size() : 1));
     return ::fnmatch(withoutUnknowns(pattern).c_str(), withoutUnknowns(text).c_str(), 0) == 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/base/diagnostic.h"
 #include "core/base/words.h"
+#include "core/interchange/shell/arithmetic.h"
 #include "core/interchange/shell/conditions.h"
 #include "core/interchange/shell/tokens.h"
 #include "core/interchange/shell/unknown.h"
@@ -10,12 +11,12 @@
 
 #include <algorithm>
 #include <memory>
+#include <set>
+#include <span>
 #include <utility>
 
 namespace weft::shell {
 namespace {
-
-constexpr std::int64_t kMaxSteps = 1 << 21;
 
 using Names = std::initializer_list<std::string_view>;
 
@@ -73,9 +74,7 @@ private:
     bool isAtEnd() const { return peek().kind == Token::Kind::End; }
 
     const Token& take() {
-        if (++m_steps > kMaxSteps) {
-            refuse("its functions call each other too often");
-        }
+        m_effort.spendOnBytes(peek().text.size());
         return (*m_at.tokens)[isAtEnd() ? m_at.index : m_at.index++];
     }
 
@@ -104,8 +103,10 @@ private:
                          "Correct the script, or import the list of arguments that it launches.");
     }
 
-    void guess(std::string reason) {
-        m_reading.guesses.push_back({fmt::format("line {}", peek().line), std::move(reason)});
+    void guess(std::string_view reason) {
+        if (m_guessed.emplace(peek().line, reason).second) {
+            m_reading.guesses.push_back({fmt::format("line {}", peek().line), std::string(reason)});
+        }
     }
 
     bool decide(std::optional<bool> truth) {
@@ -192,7 +193,8 @@ private:
             bool matches = false;
             accept({"("});
             do {
-                matches = matchesPattern(subject, m_variables.joined(take().text)) || matches;
+                matches =
+                    matchesPattern(subject, m_variables.joined(take().text), m_effort) || matches;
             } while (accept({"|"}));
             expect(")");
             walkList(isTaken && matches, {";;", "esac"});
@@ -230,7 +232,7 @@ private:
                 words.push_back(m_variables.joined(take().text));
             }
         }
-        return isTaken && decide(evaluateTest(words));
+        return isTaken && decide(evaluateTest(words, m_effort));
     }
 
     bool isAtFunction() const {
@@ -319,21 +321,29 @@ private:
         }
     }
 
+    void call(const Position& body, Command words) {
+        Arguments callers = std::exchange(m_variables.arguments(), {std::move(words)});
+        const Position caller = std::exchange(m_at, body);
+        walkList(true, {"}"});
+        m_at = caller;
+        m_variables.arguments() = std::move(callers);
+    }
+
     void follow(Command command) {
         if (const auto function = m_functions.find(command[0]); function != m_functions.end()) {
-            m_variables["@"].assign(command.begin() + 1, command.end());
-            for (std::size_t index = 1; index < command.size(); ++index) {
-                m_variables[std::to_string(index)] = {command[index]};
-            }
-            const Position caller = std::exchange(m_at, function->second);
-            walkList(true, {"}"});
-            m_at = caller;
+            call(function->second, {command.begin() + 1, command.end()});
         } else if (const std::optional<std::string> script = scriptInside(command)) {
+            m_effort.spend(script->size());
             walkText(*script, peek().line);
         } else if (isOneOf(command[0], {"source", "."})) {
             guess("the file that it sources was not read");
         } else if (command[0] == "unset") {
-            m_variables[command.back()].clear();
+            for (const std::string& name : std::span(command).subspan(1)) {
+                m_variables[name].clear();
+            }
+        } else if (command[0] == "shift") {
+            m_variables.arguments().shift(
+                command.size() > 1 ? evaluateArithmetic(command[1]).value_or(0) : 1);
         } else {
             m_reading.commands.push_back(std::move(command));
         }
@@ -343,7 +353,8 @@ private:
     std::map<std::string, Position> m_functions;
     Position m_at;
     int m_depth = 0;
-    std::int64_t m_steps = 0;
+    Effort m_effort;
+    std::set<std::pair<int, std::string_view>> m_guessed; ///< By line and reason.
     bool m_isInCondition = false; ///< Elsewhere a command is taken to succeed.
     Reading m_reading;
 };
@@ -352,7 +363,8 @@ private:
 
 Reading readScript(std::string_view script, const Environment& environment) {
     if (isBinary(script)) {
-        throw InputError("this is not a text file", "Name a launch script or a JSON config.");
+        throw InputError("it holds control characters, such as NUL, and so is not a text file",
+                         "Name a launch script or a JSON config.");
     }
     return Walker(environment).read(script);
 }

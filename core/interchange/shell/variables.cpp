@@ -9,13 +9,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <optional>
+#include <charconv>
 #include <utility>
 
 namespace weft::shell {
 namespace {
 
-constexpr std::int64_t kMaxExpandedBytes = 16 << 20;
+constexpr std::size_t kMaxExpandedBytes = 16 << 20;
 
 std::string_view withoutEnds(std::string_view piece, std::size_t opening, std::size_t closing) {
     return piece.substr(opening, piece.size() - opening - closing);
@@ -49,8 +49,11 @@ std::string_view unescaped(std::string_view pair, bool isQuoted) {
 /// Collects the arguments that one word makes.
 class Variables::Fields {
 public:
+    explicit Fields(Variables& variables) : m_variables(variables) {}
+
     void append(std::string_view text) {
         if (!std::exchange(m_isOpen, true)) {
+            m_variables.countExpanded(sizeof(std::string));
             m_fields.emplace_back();
         }
         m_fields.back() += text;
@@ -75,10 +78,17 @@ public:
     std::vector<std::string> take() { return std::move(m_fields); }
 
 private:
+    Variables& m_variables;
     std::vector<std::string> m_fields;
     bool m_isOpen = false;
     bool m_splits = true;
 };
+
+void Arguments::shift(std::int64_t count) {
+    // Bash leaves them as they are if there are too few. How many the script has is not known.
+    const std::size_t left = words ? words->size() - shifted : UINT16_MAX;
+    shifted += count >= 0 && std::cmp_less_equal(count, left) ? count : 0;
+}
 
 Variables::Variables(const Environment& environment) {
     for (const auto& [name, value] : environment) {
@@ -87,13 +97,13 @@ Variables::Variables(const Environment& environment) {
 }
 
 std::vector<std::string> Variables::fields(std::string_view word) {
-    Fields result;
+    Fields result(*this);
     expand(word, false, result);
     return result.take();
 }
 
 std::string Variables::joined(std::string_view word) {
-    Fields result;
+    Fields result(*this);
     result.keepWhole();
     expand(word, false, result);
     return fmt::format("{}", fmt::join(result.take(), " "));
@@ -123,7 +133,7 @@ void Variables::expand(std::string_view text, bool isQuoted, Fields& fields) {
     while (!text.empty()) {
         const std::string_view piece = text.substr(0, pieceLength(text, isQuoted));
         text.remove_prefix(piece.size());
-        m_expandedBytes += std::ssize(piece);
+        countExpanded(piece.size());
         if (piece.size() == 1) {
             fields.append(piece);
         } else if (piece[0] == '\\') {
@@ -134,16 +144,7 @@ void Variables::expand(std::string_view text, bool isQuoted, Fields& fields) {
             fields.append({});
             expand(withoutEnds(piece, 1, 1), true, fields);
         } else {
-            const std::vector<std::string> values = substitute(piece);
-            for (const std::string& value : values) {
-                m_expandedBytes += std::ssize(value) + std::int64_t{sizeof(std::string)};
-            }
-            fields.appendValues(values, isQuoted);
-        }
-        if (m_expandedBytes > kMaxExpandedBytes) {
-            throw InputError(
-                fmt::format("its variables expand to more than {}", formatBytes(kMaxExpandedBytes)),
-                "Import the list of arguments that it launches.");
+            fields.appendValues(substitute(piece), isQuoted);
         }
     }
 }
@@ -199,18 +200,62 @@ std::vector<std::string> Variables::expandBraces(std::string_view inner) {
 }
 
 std::vector<std::string> Variables::lookUp(const std::string& name, std::string_view subscript) {
+    std::vector<std::string> values = valuesOf(name, subscript);
+    for (const std::string& value : values) {
+        countExpanded(sizeof(std::string) + value.size());
+    }
+    return values;
+}
+
+std::vector<std::string> Variables::valuesOf(const std::string& name,
+                                             std::string_view subscript) const {
+    if (name == "@") {
+        return allArguments();
+    }
+    std::uint16_t number = 0;
+    if (std::from_chars(name.data(), name.data() + name.size(), number); number > 0) {
+        const std::string* given = argument(number);
+        return {given != nullptr ? *given
+                                 : unsetVariable(std::to_string(number + m_arguments.shifted))};
+    }
     const auto found = m_values.find(name);
     if (found == m_values.end()) {
         return {unsetVariable(name)};
     }
     const std::vector<std::string>& items = found->second;
-    if (name == "@" || subscript == "@" || subscript == "*" || items.empty()) {
+    if (subscript == "@" || subscript == "*" || items.empty()) {
         return items;
     }
     // A subscript is not expanded, so that one cannot lead to another without end.
     const std::int64_t index = evaluateArithmetic(subscript).value_or(-1);
     return {index >= 0 && index < std::ssize(items) ? items[index]
                                                     : opaqueValue("${" + name + "[...]}")};
+}
+
+const std::string* Variables::argument(std::size_t number) const {
+    const std::size_t place = number + m_arguments.shifted;
+    if (const auto& words = m_arguments.words) {
+        return place <= words->size() ? &(*words)[place - 1] : nullptr;
+    }
+    const auto found = m_values.find(std::to_string(place));
+    return found == m_values.end() || found->second.empty() ? nullptr : &found->second.front();
+}
+
+std::vector<std::string> Variables::allArguments() const {
+    std::vector<std::string> all;
+    while (const std::string* next = argument(all.size() + 1)) {
+        all.push_back(*next);
+    }
+    return all.empty() && !m_arguments.words ? std::vector{unsetVariable("@")} : all;
+}
+
+void Variables::countExpanded(std::size_t bytes) {
+    m_expandedBytes += bytes;
+    if (m_expandedBytes > kMaxExpandedBytes) {
+        throw InputError(
+            fmt::format("its variables expand to more than {}", formatBytes(kMaxExpandedBytes)),
+            "Import the list of arguments that it launches.");
+    }
 }
 
 } // namespace weft::shell
