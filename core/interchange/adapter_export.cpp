@@ -2,8 +2,12 @@
 
 #include "core/base/json.h"
 #include "core/model/adapter.h"
+#include "core/model/family.h"
+#include "core/model/safetensors.h"
 
 #include <fmt/core.h>
+
+#include <algorithm>
 
 namespace weft {
 namespace {
@@ -16,9 +20,11 @@ void checkPeftCanLoad(const Checkpoint& checkpoint, const Job& job, const Model&
         throw InputError(fmt::format("{} was trained without an adapter", folder),
                          fmt::format("{}.", kMergeInstead));
     }
-    if (job.model.family == Family::Mlp) {
-        throw InputError("model.family: transformers has no model like mlp for PEFT to adapt",
-                         "Read the weights from the checkpoint's own safetensors.");
+    if (definitionOf(job.model.family).writeConfig == nullptr) {
+        throw InputError(
+            fmt::format("model.family: transformers has no model like {} for PEFT to adapt",
+                        nameOf(job.model.family)),
+            "Read the weights from the checkpoint's own safetensors.");
     }
     for (const Graph& graph : model.graphs) {
         for (const Parameter& parameter : graph.parameters) {
@@ -43,14 +49,15 @@ void checkPeftCanLoad(const Checkpoint& checkpoint, const Job& job, const Model&
 std::optional<std::filesystem::path> baseModelOf(const Checkpoint& checkpoint) {
     const std::filesystem::path& source = checkpoint.manifest().modelSource;
     std::error_code absent;
-    const bool hasWeights = exists(source / "model.safetensors", absent) ||
-                            exists(source / "model.safetensors.index.json", absent);
+    const bool hasWeights =
+        exists(source / kModelWeightsFile, absent) || exists(source / kModelIndexFile, absent);
     return source.is_absolute() && hasWeights ? std::optional(source) : std::nullopt;
 }
 
 std::string peftConfigText(const Checkpoint& checkpoint, const Job& job, const Model& model) {
     checkPeftCanLoad(checkpoint, job, model);
     const std::optional<std::filesystem::path> base = baseModelOf(checkpoint);
+    const Graph& layer = model.graphOf(BlockKind::Layer);
     const OrderedJson config{
         {"peft_type", "LORA"},
         {"task_type", "CAUSAL_LM"},
@@ -58,12 +65,13 @@ std::string peftConfigText(const Checkpoint& checkpoint, const Job& job, const M
         {"r", job.plan.adapter.rankInUse()},
         {"lora_alpha", job.plan.adapter.alphaInUse()},
         {"lora_dropout", 0.0},
-        {"target_modules", adaptedModules(model.graphOf(BlockKind::Layer))},
-        {"fan_in_fan_out", job.model.family == Family::Gpt2},
+        {"target_modules", adaptedModules(layer)},
+        {"fan_in_fan_out",
+         std::ranges::any_of(layer.parameters, &Parameter::transposedInCheckpoint)},
         {"bias", "none"},
         {"inference_mode", true},
     };
-    return config.dump(2) + "\n";
+    return toText(config, 2) + "\n";
 }
 
 } // namespace weft

@@ -1,5 +1,6 @@
 #include "core/base/words.h"
 #include "core/interchange/exporter.h"
+#include "core/model/family.h"
 #include "core/program/schedule_export.h"
 
 #include <fmt/format.h>
@@ -97,9 +98,10 @@ Exported exportPlan(const Study& study, ExportTarget target) {
     Exporter exporter{*study.job, *study.program, target};
     refuseUnevenPipelines(exporter);
     refuseChangedWeights(exporter);
-    if (study.job->model.family == Family::Mlp && target != ExportTarget::DeepSpeed) {
-        exporter.refuse("model.family", "trains transformers, and this is an mlp",
-                        "Choose another family.");
+    if (const Family family = study.job->model.family;
+        definitionOf(family).lineage == Lineage::None && target != ExportTarget::DeepSpeed) {
+        exporter.refuse("model.family", fmt::format("has no layer like that of {}", nameOf(family)),
+                        "Export to deepspeed, or choose another family.");
     }
     if (!exporter.result.refusals.hasErrors()) {
         constexpr EnumArray<ExportTarget, std::string (*)(Exporter&)> kWriters{

@@ -32,7 +32,7 @@ Job jobOfModelIn(const Checkpoint& checkpoint) {
     const std::optional<Job> job = resolve(modelAlone, Host{}, diagnostics);
     if (!job) {
         checkpoint.refuseAsDamaged(
-            fmt::format("in {}, {}", kPlanFile, diagnostics.all().front().message));
+            fmt::format("in {}, {}", kPlanFile, diagnostics.firstError().message));
     }
     return *job;
 }
@@ -48,7 +48,7 @@ void refuseUnlessEmpty(const std::filesystem::path& folder) {
 /// transformers' class for a reward model is its classifier of sequences, with one label.
 void makeClassifier(Json& config) {
     for (Json& name : config["architectures"]) {
-        const std::string given = name;
+        const std::string given = name.is_string() ? name.get<std::string>() : "";
         const std::size_t head =
             std::min({given.rfind("For"), given.rfind("LMHead"), given.rfind("Model")});
         name = given.substr(0, head) + "ForSequenceClassification";
@@ -56,6 +56,27 @@ void makeClassifier(Json& config) {
     config["id2label"] = {{"0", "LABEL_0"}};
     config["label2id"] = {{"LABEL_0", 0}};
     config.erase("num_labels");
+}
+
+/// A checkpoint may come from anyone, and its plan may name any file of this machine.
+bool holdsATokenizer(const std::filesystem::path& file) {
+    constexpr std::int64_t kMostTokenizerBytes = 128 << 20;
+    try {
+        const Json json = readJson(file, kMostTokenizerBytes);
+        return json.contains("model") && json.at("model").contains("vocab");
+    } catch (const InputError&) {
+        return false;
+    }
+}
+
+Json readSettings(const std::filesystem::path& file) {
+    Json settings = readJson(file, kMostSettingsBytes);
+    if (!settings.is_object()) {
+        throw InputError(
+            fmt::format("{} is {}, and must be an object", file.string(), describe(settings)),
+            "Copy the file again from its model.");
+    }
+    return settings;
 }
 
 class ModelExporter {
@@ -124,7 +145,7 @@ private:
             m_checkpoint.verify(*listed);
         }
         Json config = listed != files.end()
-                          ? readJson(m_checkpoint.folder() / kConfigFile, kMostSettingsBytes)
+                          ? readSettings(m_checkpoint.folder() / kConfigFile)
                           : parseJson(toHuggingFaceConfig(
                                 m_job.model, m_checkpoint.plan().training.sequenceLength));
         // The key of transformers 5, and of 4.
@@ -174,7 +195,7 @@ private:
         const AdapterMerger merger(saved, m_model, m_job.plan.adapter.scale());
         const RectangleReader merged = std::bind_front(&AdapterMerger::read, &merger);
         if (shards.size() == 1) {
-            writeShard(added("model.safetensors"), shards.front(), merged);
+            writeShard(added(kModelWeightsFile), shards.front(), merged);
             return;
         }
         Json index{{"metadata", {{"total_size", m_result.bytes}}}};
@@ -186,7 +207,7 @@ private:
                 index["weight_map"][tensor.heading.name] = name;
             }
         }
-        writeAtomically(added("model.safetensors.index.json"), index.dump(2) + "\n");
+        writeAtomically(added(kModelIndexFile), index.dump(2) + "\n");
     }
 
     void writeShard(const std::filesystem::path& path, const std::vector<ModelTensor>& tensors,
@@ -234,9 +255,11 @@ private:
             is_directory(named, absent) ? named / kTokenizerFile : named;
         const std::filesystem::path source = file.parent_path();
         const std::size_t filesBefore = m_result.files.size();
-        copyIfThere(file, kTokenizerFile);
         // Under another name it is not the one that its folder describes.
         const bool hasCompanions = file.filename() == kTokenizerFile;
+        if (hasCompanions || holdsATokenizer(file)) {
+            copyIfThere(file, kTokenizerFile);
+        }
         if (hasCompanions) {
             for (const char* name : kTokenizerCompanions) {
                 copyIfThere(source / name);
@@ -247,7 +270,7 @@ private:
         }
         m_result.tokenizerSource = source;
         Json settings = hasCompanions && exists(source / kTokenizerSettings, absent)
-                            ? readJson(source / kTokenizerSettings, kMostSettingsBytes)
+                            ? readSettings(source / kTokenizerSettings)
                             : Json::object();
         // transformers would choose a class by the model's type, which suits only its own.
         if (!equivalent(source, model, absent) && !settings.contains("tokenizer_class")) {

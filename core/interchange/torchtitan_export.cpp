@@ -191,7 +191,6 @@ Arguments parallelismArguments(Exporter& exporter) {
         fmt::format("fsdp_reshard_after_forward=\"{}\"", sharding.zero == 3 ? "always" : "never"),
         fmt::format("tensor_parallel_degree={}", tp),
         fmt::format("enable_sequence_parallel={}", sharding.sequenceParallel ? "True" : "False"),
-
         fmt::format("pipeline_parallel_degree={}", exporter.size(Pipeline)),
     };
     exporter.overrideDefault(
@@ -200,7 +199,6 @@ Arguments parallelismArguments(Exporter& exporter) {
         addPipeline(arguments, exporter);
     }
     if (exporter.size(Context) > 1) {
-
         exporter.cannotExpress("ring attention", "keys and values are gathered whole");
     }
     if (exporter.job.model.experts > 0) {

@@ -1,4 +1,5 @@
 #include "core/interchange/exporter.h"
+#include "core/model/family.h"
 
 #include <fmt/core.h>
 
@@ -48,7 +49,7 @@ constexpr std::string_view kModelFunction = R"py(def build_model(parallelism: Pa
 
 void refuseModelForTorchTitan(Exporter& exporter, bool isOnLlama) {
     const ModelShape& model = exporter.job.model;
-    if (model.family == Family::Gpt2 || model.family == Family::GptNeoX) {
+    if (definitionOf(model.family).lineage != Lineage::Llama) {
         exporter.refuse("model.family", fmt::format("has no {} model", nameOf(model.family)),
                         "Export to megatron or deepspeed, or use the llama or mixtral family.");
     } else if (model.qkvBias) {
