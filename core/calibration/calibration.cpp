@@ -85,6 +85,22 @@ SharedCalibration merged(const SharedCalibration& earlier, Calibration fresh) {
     return {std::make_shared<const Calibration>(std::move(fresh))};
 }
 
+std::optional<std::string> excessOf(const std::vector<LinkSet>& links) {
+    // Each group's route is worked out rank by rank.
+    constexpr std::int64_t kMostRanksInAll = 1 << 22;
+    std::int64_t ranks = 0;
+    for (const LinkSet& set : links) {
+        ranks += set.ranks;
+    }
+    if (links.size() > kMostCalibrationEntries) {
+        return "more than " + counted(kMostCalibrationEntries, "group");
+    }
+    if (ranks > kMostRanksInAll) {
+        return fmt::format("more than {} in all its groups", counted(kMostRanksInAll, "rank"));
+    }
+    return std::nullopt;
+}
+
 double withDigits(double number, int digits) {
     const std::string text = fmt::format("{:.{}g}", number, digits);
     std::from_chars(text.data(), text.data() + text.size(), number);

@@ -97,6 +97,12 @@ void fillGaps(KernelTables& tables, const KernelTables& others);
 /// `fresh`, and what it does not replace of `earlier`. Nothing is kept of another device.
 SharedCalibration merged(const SharedCalibration& earlier, Calibration fresh);
 
+/// Of any list in a plan's `calibration`: pricing looks through all of them for each kernel.
+inline constexpr std::size_t kMostCalibrationEntries = 1024;
+
+/// The limit that the groups together are past, if any: "more than 1,024 groups".
+std::optional<std::string> excessOf(const std::vector<LinkSet>& links);
+
 double withDigits(double number, int digits);
 /// Four digits of a time, which is more than can be measured.
 double roundedSeconds(double seconds);

@@ -11,8 +11,6 @@
 namespace weft {
 namespace {
 
-/// Pricing looks through all of them for each kernel.
-constexpr std::size_t kMostEntries = 1024;
 constexpr double kMostWork = 1e24;
 constexpr double kMostMicroseconds = 1e12;
 
@@ -63,7 +61,8 @@ public:
         return *member;
     }
 
-    std::vector<Entry> items(std::size_t fewest = 0, std::size_t most = kMostEntries) const {
+    std::vector<Entry> items(std::size_t fewest = 0,
+                             std::size_t most = kMostCalibrationEntries) const {
         expect(m_value->is_array(), "a list");
         if (m_value->size() < fewest || m_value->size() > most) {
             refuse(fmt::format(
@@ -198,6 +197,9 @@ Calibration readMeasurements(const Entry& entry) {
     }
     for (const Entry& item : itemsOf("links")) {
         calibration.links.push_back(readLinkSet(item));
+    }
+    if (const std::optional<std::string> excess = excessOf(calibration.links)) {
+        entry.refuse("it has " + *excess);
     }
     return calibration;
 }

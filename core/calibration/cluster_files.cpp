@@ -34,8 +34,8 @@ void blamingFile(const std::filesystem::path& path, Diagnostics& diagnostics, co
 }
 
 ClusterFile readClusterFile(const std::filesystem::path& path) {
-    const std::vector<OutputLine> lines = linesOfOutput(readText(path, kMostClusterFileBytes));
-    ClusterFile file{path, readTopology(lines), findNcclTables(lines)};
+    const std::string output = readText(path, kMostClusterFileBytes);
+    ClusterFile file{path, readTopology(output), findNcclTables(output)};
     if (!file.topology && file.tables.empty()) {
         throw InputError(
             "it has neither the matrix of nvidia-smi topo -m nor a table of nccl-tests",
@@ -104,6 +104,10 @@ void addCurves(const ClusterFile& file, const Cluster& cluster, Plan& plan,
         }
         const LinkSet links = linksOf(table, file.path.filename(), devicesPerNode, diagnostics);
         plan.calibration = merged(plan.calibration, {cluster.device.id, {}, {links}});
+        if (const auto excess = excessOf(plan.calibration.measurements->links)) {
+            throw InputError("with it the calibration would have " + *excess,
+                             "Keep the tables of the groups that your plans use.");
+        }
     }
 }
 

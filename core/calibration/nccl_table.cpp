@@ -1,18 +1,24 @@
 #include "core/calibration/nccl_table.h"
 
 #include "core/base/diagnostic.h"
+#include "core/base/units.h"
 #include "core/base/words.h"
+#include "core/calibration/tool_output.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
 #include <span>
+#include <utility>
 
 namespace weft {
 namespace {
 
 using Words = std::span<const std::string>;
+
+constexpr std::int64_t kMostTables = 10'000;
+constexpr std::size_t kMostGpuNameBytes = 100;
 
 [[noreturn]] void refuseRow(int line, const std::string& problem) {
     throw InputError(fmt::format("line {}: {}", line, problem),
@@ -38,8 +44,8 @@ Words rowIn(const OutputLine& line) {
         const auto startsWithDigit = [](const std::string& word) {
             return std::isdigit(static_cast<unsigned char>(word.front())) != 0;
         };
-        if (isElementType(words[type]) && startsWithDigit(words[type - 2]) &&
-            startsWithDigit(words[type - 1])) {
+        if (startsWithDigit(words[type - 2]) && startsWithDigit(words[type - 1]) &&
+            isElementType(words[type])) {
             return beforeLogging(words.subspan(type - 2));
         }
     }
@@ -48,30 +54,38 @@ Words rowIn(const OutputLine& line) {
 
 class TableFinder {
 public:
-    std::vector<NcclTable> read(const std::vector<OutputLine>& lines) {
-        for (const OutputLine& line : lines) {
-            if (const Words row = rowIn(line); !row.empty() && !m_tables.empty()) {
-                endRow();
-                m_cells.assign(row.begin(), row.end());
-                m_rowLine = line.number;
-            } else if (line.find("size") && line.find("algbw") && line.find("busbw")) {
-                beginTable(line);
-            } else if (line.find("rank") && line.find("pid") && line.find("device")) {
-                addDevice(line);
-            } else if (!m_cells.empty() && m_cells.size() < m_fewestCells &&
-                       numberIn(line.words.front())) {
-                std::ranges::copy(beforeLogging(line.words), std::back_inserter(m_cells));
-            } else {
-                noteProgram(line);
-            }
+    std::vector<NcclTable> read(OutputLines lines) {
+        while (const std::optional<OutputLine> line = lines.next()) {
+            take(*line);
         }
         endRow();
         return std::move(m_tables);
     }
 
 private:
+    void take(const OutputLine& line) {
+        if (const Words row = rowIn(line); !row.empty() && !m_tables.empty()) {
+            endRow();
+            m_cells.assign(row.begin(), row.end());
+            m_rowLine = line.number;
+        } else if (line.find("size") && line.find("algbw") && line.find("busbw")) {
+            beginTable(line);
+        } else if (line.find("rank") && line.find("pid") && line.find("device")) {
+            addDevice(line);
+        } else if (!m_cells.empty() && m_cells.size() < m_fewestCells &&
+                   numberIn(line.words.front())) {
+            std::ranges::copy(beforeLogging(line.words), std::back_inserter(m_cells));
+        } else {
+            noteProgram(line);
+        }
+    }
+
     void beginTable(const OutputLine& header) {
         endRow();
+        if (std::ssize(m_tables) == kMostTables) {
+            throw InputError("it has more than " + counted(kMostTables, "table"),
+                             "Keep the last run of each collective and each group of ranks.");
+        }
         m_next.line = header.number;
         m_tables.push_back(std::exchange(m_next, {}));
         m_hasRootColumn = header.find("root").has_value();
@@ -88,7 +102,8 @@ private:
         };
         const Words group = after("group");
         const Words device = after("device");
-        if (after("on").empty() || (!group.empty() && group.front() != "0")) {
+        if (after("rank").empty() || after("on").empty() ||
+            (!group.empty() && group.front() != "0")) {
             return;
         }
         if (after("rank").front() == "0") {
@@ -96,7 +111,8 @@ private:
         }
         m_next.hosts.push_back(after("on").front());
         if (device.size() > 2) {
-            m_next.gpuName = fmt::to_string(fmt::join(device.subspan(2), " "));
+            m_next.gpuName =
+                fmt::to_string(fmt::join(device.subspan(2), " ")).substr(0, kMostGpuNameBytes);
         }
     }
 
@@ -186,8 +202,8 @@ private:
 
 } // namespace
 
-std::vector<NcclTable> findNcclTables(const std::vector<OutputLine>& lines) {
-    return TableFinder().read(lines);
+std::vector<NcclTable> findNcclTables(std::string_view output) {
+    return TableFinder().read(OutputLines(output));
 }
 
 } // namespace weft

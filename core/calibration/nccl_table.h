@@ -1,6 +1,8 @@
 #pragma once
 
-#include "core/calibration/tool_output.h"
+#include <string>
+#include <string_view>
+#include <vector>
 
 namespace weft {
 
@@ -27,7 +29,7 @@ struct NcclTable {
 };
 
 /// In any of the layouts since 2019, and among NCCL's own logging. Throws InputError over a damaged
-/// row, or one with wrong values.
-std::vector<NcclTable> findNcclTables(const std::vector<OutputLine>& lines);
+/// row, one with wrong values, or too many tables.
+std::vector<NcclTable> findNcclTables(std::string_view output);
 
 } // namespace weft

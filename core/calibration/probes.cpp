@@ -171,7 +171,7 @@ bool hasOnlyOwnKernels(const Program& program) {
     for (const Routine& routine : program.routines) {
         for (const Instruction& instruction : routine.instructions) {
             const auto* kernel = std::get_if<Kernel>(&instruction.action);
-            if (kernel != nullptr && kernel->kind >= OpKind::ForeignPass) {
+            if (kernel != nullptr && !hasKernel(kernel->kind)) {
                 return false;
             }
         }

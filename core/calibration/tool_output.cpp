@@ -1,25 +1,43 @@
 #include "core/calibration/tool_output.h"
 
+#include "core/base/diagnostic.h"
+#include "core/base/units.h"
 #include "core/base/words.h"
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <cmath>
-#include <sstream>
 
 namespace weft {
 namespace {
 
 constexpr std::string_view kDigits = "0123456789";
+constexpr int kMostOutputLines = 1'000'000;
+constexpr std::size_t kMostBytesOfALine = 64 << 10;
 
-void replaceEvery(std::string& text, std::string_view from, char to) {
-    std::size_t kept = 0;
-    for (std::size_t next = 0; next < text.size(); ++kept) {
-        const bool matches = text.compare(next, from.size(), from) == 0;
-        text[kept] = matches ? to : text[next];
-        next += matches ? from.size() : 1;
+std::string_view takeLine(std::string_view& text) {
+    const auto isLineEnd = [](char letter) { return letter == '\n' || letter == '\r'; };
+    const std::string_view line(text.begin(), std::ranges::find_if(text, isLineEnd));
+    text.remove_prefix(line.size());
+    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, text.size()));
+    return line;
+}
+
+/// A page that the output was copied from may have made its spaces hard.
+std::vector<std::string> wordsOfOutput(std::string_view line) {
+    constexpr std::string_view kHardSpace = "\u00a0";
+    std::vector<std::string> words;
+    for (bool isInWord = false; !line.empty();) {
+        const bool isHard = line.starts_with(kHardSpace);
+        const bool isLetter = !isHard && std::isspace(static_cast<unsigned char>(line[0])) == 0;
+        if (isLetter) {
+            (isInWord ? words.back() : words.emplace_back()) += line[0];
+        }
+        isInWord = isLetter;
+        line.remove_prefix(isHard ? kHardSpace.size() : 1);
     }
-    text.resize(kept);
+    return words;
 }
 
 /// A code is "[4m" after an escape, which is often lost when the output is pasted.
@@ -42,7 +60,7 @@ std::string_view withoutTag(std::string_view line) {
     if (const std::size_t tag = line.rfind(kMpirunTag); tag != std::string_view::npos) {
         return line.substr(tag + kMpirunTag.size());
     }
-    const std::size_t first = line.find_first_not_of(' ');
+    const std::size_t first = line.find_first_not_of(" \u00a0");
     const std::size_t end = line.find_first_not_of(kDigits, first);
     return end < line.size() && end > first && line[end] == ':' ? line.substr(end + 1) : line;
 }
@@ -50,29 +68,24 @@ std::string_view withoutTag(std::string_view line) {
 } // namespace
 
 std::optional<std::size_t> OutputLine::find(std::string_view word) const {
-    const auto found = std::ranges::find(words, word, normalised);
+    const auto found = std::ranges::find_if(words, [word](const std::string& each) {
+        return each.size() == word.size() && normalised(each) == word;
+    });
     return found != words.end() ? std::optional<std::size_t>(found - words.begin()) : std::nullopt;
 }
 
-std::vector<OutputLine> linesOfOutput(std::string_view text) {
-    std::string tidy(text);
-    replaceEvery(tidy, "\r\n", '\n');
-    replaceEvery(tidy, "\r", '\n');
-    replaceEvery(tidy, "\u00a0", ' ');
-    std::vector<OutputLine> lines;
-    std::istringstream stream(tidy);
-    int number = 0;
-    for (std::string raw; std::getline(stream, raw);) {
-        OutputLine line{++number};
-        std::istringstream words(std::string(withoutTag(withoutColours(raw))));
-        for (std::string word; words >> word;) {
-            line.words.push_back(word);
+std::optional<OutputLine> OutputLines::next() {
+    while (!m_rest.empty()) {
+        if (++m_number > kMostOutputLines) {
+            throw InputError("it has more than " + counted(kMostOutputLines, "line"),
+                             "Cut NCCL's logging out, as grep -v 'NCCL INFO' does.");
         }
-        if (!line.words.empty()) {
-            lines.push_back(std::move(line));
+        const std::string plain = withoutColours(takeLine(m_rest).substr(0, kMostBytesOfALine));
+        if (OutputLine line{m_number, wordsOfOutput(withoutTag(plain))}; !line.words.empty()) {
+            return line;
         }
     }
-    return lines;
+    return std::nullopt;
 }
 
 std::optional<double> numberIn(std::string_view word) {

@@ -3,12 +3,12 @@
 #include "core/base/diagnostic.h"
 #include "core/base/units.h"
 #include "core/base/words.h"
+#include "core/calibration/tool_output.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <set>
-#include <span>
 
 namespace weft {
 namespace {
@@ -16,8 +16,16 @@ namespace {
 /// Of any GPU so far. Counts that add up to more can only be the same links, through a switch.
 constexpr int kMostNvLinks = 18;
 
+constexpr std::int64_t kMostGpusInANode = 1024;
+
+/// From a GPU to another, or to a network card.
+struct MatrixCell {
+    int nvLinks = 0;
+    bool sharesPcieSwitch = false;
+};
+
 /// By GPU, then by column.
-using Cells = std::vector<std::vector<std::string>>;
+using Cells = std::vector<std::vector<MatrixCell>>;
 
 [[noreturn]] void refuseMatrix(int line, const std::string& problem) {
     throw InputError(fmt::format("line {}: {}", line, problem),
@@ -25,15 +33,20 @@ using Cells = std::vector<std::vector<std::string>>;
 }
 
 bool isPathOverPcie(const std::string& cell) {
-    return std::set<std::string>{"pix", "pxb", "phb", "node", "sys", "soc", "c2c"}.contains(cell);
+    constexpr std::string_view kPaths[] = {"pix", "pxb", "phb", "node", "sys", "soc", "c2c"};
+    return std::ranges::count(kPaths, cell) > 0;
+}
+
+bool namesAGpu(const std::string& word) {
+    return numberAfter("gpu", word).has_value();
 }
 
 bool isMatrixHeader(const OutputLine& line) {
     return normalised(line.words.front()) == "gpu0" && !line.find("x");
 }
 
-std::vector<std::string> readMatrixRow(const OutputLine& line, const OutputLine& header,
-                                       std::size_t gpu, std::size_t columns) {
+std::vector<MatrixCell> readMatrixRow(const OutputLine& line, const OutputLine& header,
+                                      std::size_t gpu, std::size_t columns) {
     const std::string& name = header.words[gpu];
     if (normalised(line.words.front()) != normalised(name)) {
         refuseMatrix(line.number, fmt::format("expected the row of {}, found {}", name,
@@ -44,10 +57,11 @@ std::vector<std::string> readMatrixRow(const OutputLine& line, const OutputLine&
                      fmt::format("the row of {} has {}, and the header names {}", name,
                                  counted(std::ssize(line.words) - 1, "cell"), columns));
     }
-    std::vector<std::string> cells;
+    std::vector<MatrixCell> cells;
     for (std::size_t column = 0; column < columns; ++column) {
-        const std::string& cell = cells.emplace_back(normalised(line.words[1 + column]));
-        const bool isPath = isPathOverPcie(cell) || numberAfter("nv", cell) > 0;
+        const std::string cell = normalised(line.words[1 + column]);
+        cells.push_back({numberAfter("nv", cell).value_or(0), cell == "pix" || cell == "pxb"});
+        const bool isPath = cells.back().nvLinks > 0 || isPathOverPcie(cell);
         if (column == gpu ? cell != "x" : !isPath) {
             refuseMatrix(line.number,
                          fmt::format("between {} and {} stands {}, and not {}", name,
@@ -58,16 +72,14 @@ std::vector<std::string> readMatrixRow(const OutputLine& line, const OutputLine&
     return cells;
 }
 
-int nvLinksBetween(const Cells& cells, std::size_t one, std::size_t other) {
-    return numberAfter("nv", cells[one][other]).value_or(0);
-}
-
 bool isJoinedByNvLinks(const Cells& cells) {
     std::vector<std::size_t> reached{0};
+    std::vector<bool> isReached(cells.size());
+    isReached[0] = true;
     for (std::size_t next = 0; next < reached.size(); ++next) {
         for (std::size_t other = 0; other < cells.size(); ++other) {
-            if (nvLinksBetween(cells, reached[next], other) > 0 &&
-                std::ranges::count(reached, other) == 0) {
+            if (cells[reached[next]][other].nvLinks > 0 && !isReached[other]) {
+                isReached[other] = true;
                 reached.push_back(other);
             }
         }
@@ -81,8 +93,8 @@ void addNodeLink(const Cells& cells, Topology& topology) {
     for (std::size_t gpu = 0; gpu < cells.size(); ++gpu) {
         for (std::size_t other = 0; other < cells.size(); ++other) {
             if (other != gpu) {
-                sums[gpu] += nvLinksBetween(cells, gpu, other);
-                counts.insert(nvLinksBetween(cells, gpu, other));
+                sums[gpu] += cells[gpu][other].nvLinks;
+                counts.insert(cells[gpu][other].nvLinks);
             }
         }
     }
@@ -102,8 +114,8 @@ void addNodeLink(const Cells& cells, Topology& topology) {
 void addNetworkCards(const Cells& cells, Topology& topology) {
     int near = 0;
     for (std::size_t column = cells.size(); column < cells.front().size(); ++column) {
-        const auto sharesSwitch = [column](const std::vector<std::string>& row) {
-            return row[column] == "pix" || row[column] == "pxb";
+        const auto sharesSwitch = [column](const std::vector<MatrixCell>& row) {
+            return row[column].sharesPcieSwitch;
         };
         near += std::ranges::any_of(cells, sharesSwitch) ? 1 : 0;
         ++topology.listedCards;
@@ -111,33 +123,46 @@ void addNetworkCards(const Cells& cells, Topology& topology) {
     topology.networkCards = std::min(near > 0 ? near : topology.listedCards, topology.gpus);
 }
 
+/// From the lines after the header.
+Cells readMatrix(const OutputLine& header, OutputLines& lines) {
+    const std::vector<std::string>& names = header.words;
+    const std::int64_t gpus = std::ranges::find_if_not(names, namesAGpu) - names.begin();
+    if (gpus > kMostGpusInANode) {
+        refuseMatrix(header.number,
+                     fmt::format("the header names {}, over the limit of {}", counted(gpus, "GPU"),
+                                 formatCount(kMostGpusInANode)));
+    }
+    const std::size_t columns = header.find("cpu").value_or(names.size());
+    Cells cells;
+    for (std::int64_t gpu = 0; gpu < gpus; ++gpu) {
+        const std::optional<OutputLine> row = lines.next();
+        if (!row) {
+            refuseMatrix(header.number, fmt::format("the header names {}, and {} follow",
+                                                    counted(gpus, "GPU"), counted(gpu, "line")));
+        }
+        cells.push_back(readMatrixRow(*row, header, gpu, columns));
+    }
+    if (const std::optional<OutputLine> after = lines.next();
+        after && namesAGpu(after->words.front()) && !isMatrixHeader(*after)) {
+        refuseMatrix(after->number, "the header has no column for " + after->words.front());
+    }
+    return cells;
+}
+
 } // namespace
 
-std::optional<Topology> readTopology(const std::vector<OutputLine>& lines) {
-    constexpr std::size_t kMostGpus = 1024;
-    const auto header = std::ranges::find_if(lines, isMatrixHeader);
-    if (header == lines.end()) {
+std::optional<Topology> readTopology(std::string_view output) {
+    OutputLines lines(output);
+    std::optional<OutputLine> header = lines.next();
+    while (header && !isMatrixHeader(*header)) {
+        header = lines.next();
+    }
+    if (!header) {
         return std::nullopt;
     }
-    const std::vector<std::string>& names = header->words;
-    const auto isGpu = [](const std::string& name) { return numberAfter("gpu", name).has_value(); };
-    const std::size_t gpus = std::ranges::find_if_not(names, isGpu) - names.begin();
-    const std::size_t columns = header->find("cpu").value_or(names.size());
-    const std::span rows(header + 1, lines.end());
-    if (gpus > kMostGpus || rows.size() < gpus) {
-        refuseMatrix(header->number, fmt::format("the header names {}, and {} follow",
-                                                 counted(static_cast<std::int64_t>(gpus), "GPU"),
-                                                 counted(std::ssize(rows), "line")));
-    }
-    Cells cells;
-    for (std::size_t gpu = 0; gpu < gpus; ++gpu) {
-        cells.push_back(readMatrixRow(rows[gpu], *header, gpu, columns));
-    }
-    if (rows.size() > gpus && isGpu(rows[gpus].words.front()) && !isMatrixHeader(rows[gpus])) {
-        refuseMatrix(rows[gpus].number, "the header has no column for " + rows[gpus].words.front());
-    }
-    Topology topology{static_cast<int>(gpus)};
-    if (gpus > 1) {
+    const Cells cells = readMatrix(*header, lines);
+    Topology topology{static_cast<int>(cells.size())};
+    if (topology.gpus > 1) {
         addNodeLink(cells, topology);
     }
     addNetworkCards(cells, topology);

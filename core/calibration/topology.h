@@ -1,7 +1,9 @@
 #pragma once
 
-#include "core/calibration/tool_output.h"
 #include "core/cluster/link_kind.h"
+
+#include <optional>
+#include <string_view>
 
 namespace weft {
 
@@ -17,7 +19,7 @@ struct Topology {
     int listedCards = 0;
 };
 
-/// Empty if the lines hold no such matrix. Throws InputError over a damaged one.
-std::optional<Topology> readTopology(const std::vector<OutputLine>& lines);
+/// Empty if the text holds no such matrix. Throws InputError over a damaged one.
+std::optional<Topology> readTopology(std::string_view output);
 
 } // namespace weft
