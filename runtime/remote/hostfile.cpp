@@ -1,6 +1,7 @@
 #include "runtime/remote/hostfile.h"
 
 #include "core/base/files.h"
+#include "core/base/units.h"
 #include "core/base/words.h"
 #include "runtime/remote/shell_text.h"
 
@@ -16,7 +17,10 @@
 namespace weft::remote {
 namespace {
 
-constexpr std::int64_t kMostHostfileBytes = 1 << 20;
+constexpr std::int64_t kMostHostfileBytes = 8 << 20;
+constexpr std::size_t kMostHostLineBytes = 4096;
+constexpr std::int64_t kMostHosts = 100'000;
+constexpr std::int64_t kMostSlotsInAll = 1 << 24;
 constexpr int kMostSlots = 1 << 16;
 constexpr std::size_t kMostProblemsCited = 10;
 
@@ -40,14 +44,23 @@ void requireHostName(std::string_view name) {
 
 /// Open MPI has the comments of both a shell and C. Line numbers stay as they are.
 std::string withoutComments(std::string_view text) {
+    constexpr std::string_view kHardSpace = "\u00a0";
     std::string kept;
+    // Looking for it at each opening would take quadratic time where none is closed.
+    const std::size_t lastClosing = text.rfind("*/");
+    const std::size_t wholeBytes = text.size();
     while (!text.empty()) {
+        const bool isClosedLater =
+            lastClosing != text.npos && lastClosing >= wholeBytes - text.size() + 2;
         std::size_t length = 1;
         if (text.starts_with('#') || text.starts_with("//")) {
             length = text.find_first_of("\r\n");
-        } else if (text.starts_with("/*") && text.find("*/", 2) != std::string_view::npos) {
+        } else if (text.starts_with("/*") && isClosedLater) {
             length = text.find("*/", 2) + 2;
             kept.append(std::ranges::count(text.substr(0, length), '\n'), '\n');
+        } else if (text.starts_with(kHardSpace)) {
+            length = kHardSpace.size();
+            kept += ' ';
         } else if (!text.starts_with("\r\n")) {
             kept += text.front() == '\r' ? '\n' : text.front();
         }
@@ -58,6 +71,9 @@ std::string withoutComments(std::string_view text) {
 
 /// Spaces may surround an equals sign.
 std::vector<std::string> wordsOfHostLine(std::string_view line) {
+    if (line.size() > kMostHostLineBytes) {
+        throw InputError("it is over the limit of " + counted(kMostHostLineBytes, "byte"), {});
+    }
     std::vector<std::string> words;
     for (const std::string& word : splitAtAny(line, " \t")) {
         if (!words.empty() && (word.starts_with('=') || words.back().ends_with('='))) {
@@ -106,6 +122,7 @@ public:
     std::optional<int> add(const HostSlots& host, int place) {
         const auto [first, isNew] =
             m_firsts.try_emplace(normalised(host.name), m_hosts.size(), place);
+        m_slots += host.slots.value_or(1);
         if (isNew) {
             m_hosts.push_back(host);
         } else if (host.slots) {
@@ -117,10 +134,21 @@ public:
         return std::nullopt;
     }
 
+    void checkLimits() const {
+        const bool hasTooManyHosts = std::ssize(m_hosts) > kMostHosts;
+        if (hasTooManyHosts || m_slots > kMostSlotsInAll) {
+            throw InputError("there are more than " + (hasTooManyHosts
+                                                           ? counted(kMostHosts, "host")
+                                                           : counted(kMostSlotsInAll, "slot")),
+                             "List only the hosts that a run may use.");
+        }
+    }
+
     const std::vector<HostSlots>& hosts() const { return m_hosts; }
 
 private:
     std::vector<HostSlots> m_hosts;
+    std::int64_t m_slots = 0;
     std::map<std::string, std::pair<std::size_t, int>> m_firsts;
 };
 
@@ -141,8 +169,8 @@ std::vector<HostSlots> parseHostfile(std::string_view text) {
     int number = 1;
     for (std::string line; std::getline(lines, line) && problems.size() < kMostProblemsCited;
          ++number) {
-        const std::vector<std::string> words = wordsOfHostLine(line);
         try {
+            const std::vector<std::string> words = wordsOfHostLine(line);
             if (words.size() == 1 && words.front().starts_with('^')) {
                 excluded.insert(normalised(words.front().substr(1)));
             } else if (const auto earlier =
@@ -154,6 +182,7 @@ std::vector<HostSlots> parseHostfile(std::string_view text) {
             problems.push_back(
                 fmt::format("line {}, {}: {}", number, quote(trimmed(line)), error.what()));
         }
+        tally.checkLimits();
     }
     std::vector<HostSlots> hosts = tally.hosts();
     std::erase_if(hosts, [&](const HostSlots& host) {
@@ -191,6 +220,7 @@ std::vector<HostSlots> parseHostList(std::string_view text) {
         if (tally.add(host, 0)) {
             throw InputError(host.name + " is listed twice", "List it once, with all its slots.");
         }
+        tally.checkLimits();
     }
     return tally.hosts();
 }
