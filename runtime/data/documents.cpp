@@ -136,14 +136,19 @@ void Documents::encode(const Passages& passages, std::int64_t index,
 
 void Documents::encode(const Passages& passages, std::int64_t index, PreferenceWords& words) {
     const std::int64_t offset = passages.fileOffset(index);
+    const std::int32_t responseEnd = responseEndOf(m_tokenizer);
     words = {{m_tokenizer.opening().begin(), m_tokenizer.opening().end()}};
     try {
         const PreferenceRecord record = readPreference(passages.text(index), m_readsPairs);
         m_tokenizer.encode(record.prompt, words.prompt);
+        if (!m_readsPairs && (record.prompt.empty() || words.prompt.empty())) {
+            throw InputError("the prompt is empty, and a response needs a token to follow",
+                             "Mend or remove the line.");
+        }
         for (std::size_t which = 0; which < record.answers.size(); ++which) {
             std::vector<std::int32_t>& answer = words.answers[which];
             m_tokenizer.encode(record.answers[which], answer);
-            if (answer.empty() || answer.back() != m_documentEnd.back()) {
+            if (answer.empty() || answer.back() != responseEnd) {
                 answer.insert(answer.end(), m_documentEnd.begin(), m_documentEnd.end());
             }
         }

@@ -6,19 +6,35 @@
 #include <xxhash.h>
 
 namespace weft {
+namespace {
 
-std::string fingerprintOfFile(const std::filesystem::path& path) {
+/// `read(offset, part)` fills the part.
+std::string fingerprintOfParts(std::int64_t sizeBytes, const auto& read) {
     constexpr std::int64_t kParts = 16;
     constexpr std::int64_t kMostPartBytes = 1 << 16;
-    const InputFile file(path);
-    std::string part(std::min((file.sizeBytes() + kParts - 1) / kParts, kMostPartBytes), '\0');
-    const std::int64_t lastStart = file.sizeBytes() - std::ssize(part);
+    std::string part(std::min((sizeBytes + kParts - 1) / kParts, kMostPartBytes), '\0');
+    const std::int64_t lastStart = sizeBytes - std::ssize(part);
     std::uint64_t hash = 0;
     for (std::int64_t index = 0; index < kParts; ++index) {
-        file.read(lastStart * index / (kParts - 1), part.data(), std::ssize(part));
+        read(lastStart * index / (kParts - 1), part);
         hash = XXH64(part.data(), part.size(), hash);
     }
     return fmt::format("{:016x}", hash);
+}
+
+} // namespace
+
+std::string fingerprintOfFile(const std::filesystem::path& path) {
+    const InputFile file(path);
+    return fingerprintOfParts(file.sizeBytes(), [&](std::int64_t offset, std::string& part) {
+        file.read(offset, part.data(), std::ssize(part));
+    });
+}
+
+std::string fingerprintOfText(std::string_view text) {
+    return fingerprintOfParts(std::ssize(text), [&](std::int64_t offset, std::string& part) {
+        text.copy(part.data(), part.size(), offset);
+    });
 }
 
 std::string fingerprintOf(const Tokenizer& tokenizer) {

@@ -8,6 +8,9 @@ namespace weft {
 /// InputError.
 std::string fingerprintOfFile(const std::filesystem::path& path);
 
+/// That of a file which holds the text.
+std::string fingerprintOfText(std::string_view text);
+
 /// A hash of its tokens and of how it cuts a sample text, which saving it anew does not change.
 std::string fingerprintOf(const Tokenizer& tokenizer);
 

@@ -12,7 +12,7 @@ namespace weft {
 
 JudgePrompt::JudgePrompt(const Plan& plan, const Tokenizer& tokenizer)
     : m_opening(tokenizer.opening().begin(), tokenizer.opening().end()),
-      m_endOfResponse(documentEndOf(tokenizer).back()) {
+      m_endOfResponse(responseEndOf(tokenizer)) {
     constexpr std::pair<std::string_view, Ids Texts::*> kMarks[] = {
         {kPromptMark, &Texts::prompt},
         {kResponseMark, &Texts::response},

@@ -86,8 +86,8 @@ public:
 
 private:
     bool reachRecord() {
-        if (m_walk.reachPassage() || m_isOnePass) {
-            return m_walk.reachPassage();
+        if (const bool isAtRecord = m_walk.reachPassage(); isAtRecord || m_isOnePass) {
+            return isAtRecord;
         }
         seek({.pass = cursor().pass + 1});
         if (!m_walk.reachPassage()) {
@@ -100,7 +100,7 @@ private:
     std::int64_t leaveSample() {
         const bool isTarget = m_objective == Objective::Rlhf || cursor().token == 0;
         m_walk.moveInPassage(1);
-        if (cursor().token == m_samplesEach) {
+        if (cursor().token >= m_samplesEach) {
             m_walk.leavePassage();
             m_hasWords = false;
         }

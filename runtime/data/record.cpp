@@ -2,6 +2,7 @@
 
 #include "core/base/diagnostic.h"
 #include "core/base/json.h"
+#include "core/base/units.h"
 #include "core/base/words.h"
 #include "runtime/data/bpe/unicode.h"
 
@@ -10,6 +11,7 @@
 namespace weft {
 namespace {
 
+constexpr std::int64_t kMostRecordKeys = 100'000;
 constexpr const char* kOneObjectALine =
     R"(Mend or remove the line. Each must be one object, such as {"text": "..."}.)";
 
@@ -29,35 +31,19 @@ public:
     }
 
     std::string takeText(std::string_view key) {
-        Json* value = find(key);
-        if (value == nullptr) {
-            throw InputError(
-                fmt::format("the record has no key {}{}", quote(key), otherKeys()),
-                "Set data.text_key to the key that holds the text, or give each record "
-                "a text, or a prompt and a completion.");
-        }
-        if (!value->is_string()) {
-            throw InputError(
-                fmt::format("{} is {}, and must be text", quote(key), describe(*value)),
-                "Mend or remove the line, or set data.text_key to another key.");
-        }
-        return std::move(value->get_ref<std::string&>());
+        return take(key,
+                    "Set data.text_key to the key that holds the text, or give each record a text, "
+                    "or a prompt and a completion.",
+                    "Mend or remove the line, or set data.text_key to another key.");
     }
 
     std::string takeTurn(std::string_view key) {
-        Json* value = find(key);
-        if (value == nullptr) {
-            throw InputError(fmt::format("the record has no key {}{}", quote(key), otherKeys()),
-                             "Give each record a prompt, and for reward or dpo a chosen and a "
-                             "rejected.");
-        }
-        if (!value->is_string()) {
-            throw InputError(
-                fmt::format("{} is {}, and must be text", quote(key), describe(*value)),
-                value->is_array() ? "Apply the model's chat template to its messages first."
-                                  : "Mend or remove the line.");
-        }
-        return std::move(value->get_ref<std::string&>());
+        const Json* value = find(key);
+        return take(key,
+                    "Give each record a prompt, and for reward or dpo a chosen and a rejected.",
+                    value != nullptr && value->is_array()
+                        ? "Apply the model's chat template to its messages first."
+                        : "Mend or remove the line.");
     }
 
     bool null() override { return keep(nullptr); }
@@ -77,6 +63,10 @@ public:
     bool key(string_t& name) override {
         if (m_depth == 1) {
             m_fields.emplace_back(std::move(name), nullptr);
+        }
+        if (std::ssize(m_fields) > kMostRecordKeys) {
+            throw InputError("the record has more than " + counted(kMostRecordKeys, "key"),
+                             kOneObjectALine);
         }
         return true;
     }
@@ -99,6 +89,20 @@ public:
 
 private:
     using Field = std::pair<std::string, Json>;
+
+    std::string take(std::string_view key, const char* remedyIfAbsent, const char* remedyIfNoText) {
+        Json* value = find(key);
+        if (value == nullptr) {
+            throw InputError(fmt::format("the record has no key {}{}", quote(key), otherKeys()),
+                             remedyIfAbsent);
+        }
+        if (!value->is_string()) {
+            throw InputError(
+                fmt::format("{} is {}, and must be text", quote(key), describe(*value)),
+                remedyIfNoText);
+        }
+        return std::move(value->get_ref<std::string&>());
+    }
 
     bool keep(Json value) {
         if (m_depth == 0 && !value.is_object()) {
@@ -175,10 +179,6 @@ PreferenceRecord readPreference(std::string_view line, bool isPair) {
         record.prompt = fields.takeTurn("prompt");
     } else {
         record.prompt = takeCommonWords(record.answers[0], record.answers[1]);
-    }
-    if (!isPair && record.prompt.empty()) {
-        throw InputError("the prompt is empty, and a response needs a token to follow",
-                         "Mend or remove the line.");
     }
     return record;
 }

@@ -68,6 +68,16 @@ std::vector<std::int32_t> documentEndOf(const Tokenizer& tokenizer) {
     return newline;
 }
 
+std::int32_t responseEndOf(const Tokenizer& tokenizer) {
+    const std::vector<std::int32_t> end = documentEndOf(tokenizer);
+    if (end.empty()) {
+        throw InputError(
+            "the tokenizer has neither an end-of-text token nor a newline to end a response with",
+            "Name one of its tokens as eos_token, in a tokenizer_config.json beside it.");
+    }
+    return end.back();
+}
+
 std::unique_ptr<const Tokenizer> loadTokenizer(const Plan& plan) {
     if (!plan.data.tokenizer) {
         return std::make_unique<ByteTokenizer>();

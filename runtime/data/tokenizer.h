@@ -24,8 +24,10 @@ public:
     virtual std::optional<std::int32_t> endOfText() const = 0;
 };
 
-/// What ends a document or a response: the end-of-text token, or else a newline.
+/// What ends a document: the end-of-text token, or else a newline, or else nothing.
 std::vector<std::int32_t> documentEndOf(const Tokenizer& tokenizer);
+/// The last of those, which a response cannot do without. Throws InputError.
+std::int32_t responseEndOf(const Tokenizer& tokenizer);
 
 /// The one that data.tokenizer names. Throws InputError.
 std::unique_ptr<const Tokenizer> loadTokenizer(const Plan& plan);

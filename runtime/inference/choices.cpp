@@ -15,6 +15,7 @@ namespace weft {
 namespace {
 
 constexpr std::int64_t kMostQuestionFileBytes = 256 << 20;
+constexpr std::int64_t kMostQuestionBytes = 64 << 20;
 constexpr std::size_t kMostChoices = 1000;
 constexpr const char* kRecordRemedy =
     R"(Write each line as {"context": "...", "choices": ["...", "..."], "answer": 0}, )"
@@ -135,6 +136,10 @@ Question parseQuestion(std::string_view text, std::int64_t line) {
     if (text.starts_with('[')) {
         throw InputError("it starts a list, where JSON Lines have one record on each line",
                          "Convert the file with jq -c '.[]'");
+    }
+    if (std::ssize(text) > kMostQuestionBytes) {
+        throw InputError("the line is over the limit of " + formatBytes(kMostQuestionBytes),
+                         kRecordRemedy);
     }
     const Json json = parseJson(text);
     JsonRecord record(json);

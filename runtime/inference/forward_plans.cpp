@@ -16,7 +16,7 @@ std::int64_t microbatchesToFill(const MeshPlan& mesh) {
 
 Plan planForOwnSequences(const Job& job, std::int64_t tokens) {
     Plan plan = job.plan;
-    if (job.model.family == Family::Gpt2 && !plan.model.from) {
+    if (job.model.hasPositionTable() && !plan.model.from) {
         // It would follow seq_len otherwise.
         plan.model.maxPositions = job.model.maxPositions;
     }
@@ -77,7 +77,7 @@ Plan planForScoring(const Job& job, std::int64_t tokens) {
         (mesh.cp > 1 ? 2 * mesh.cp : 1) * (cutsTokens(job.plan.sharding) ? mesh.tp : 1);
     const std::int64_t padded = (tokens + unit - 1) / unit * unit;
     Plan plan = planForOwnSequences(job, padded);
-    if (job.model.family == Family::Gpt2 && padded > job.model.maxPositions) {
+    if (job.model.hasPositionTable() && padded > job.model.maxPositions) {
         plan = withWholeSequences(planForOwnSequences(job, tokens));
     }
     plan.training.globalBatch = microbatchesToFill(mesh) * mesh.abreast();

@@ -38,7 +38,7 @@ Responder::Responder(const RankParts& parts, const Tokenizer& tokenizer)
     : m_training(parts.job.plan.training),
       m_prefill(parts, ActKind::Prefill),
       m_decode(parts, ActKind::Decode),
-      m_endOfResponse(documentEndOf(tokenizer).back()),
+      m_endOfResponse(responseEndOf(tokenizer)),
       m_shards(parts.job.plan.sharding.vocabulary == ShardingPolicy::Megatron
                    ? parts.job.mesh.size(Axis::Tensor)
                    : 1),

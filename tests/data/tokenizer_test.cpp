@@ -185,6 +185,42 @@ private Q_SLOTS:
         QVERIFY(tokenizer->decode(299).empty() && tokenizer->decode(-1).empty());
     }
 
+    void theLongestAddedTokenIsFoundAmongMany_data() { addSeeds(5); }
+    void theLongestAddedTokenIsFoundAmongMany() {
+        QFETCH(const int, seed);
+        std::mt19937 random(seed);
+        const auto drawn = [&](std::size_t letters) {
+            std::string word(letters, '\0');
+            std::ranges::generate(word, [&] { return "abc"[random() % 3]; });
+            return word;
+        };
+        Json json = tokenizerJson({});
+        Words added(40);
+        for (std::size_t index = 0; index < added.size(); ++index) {
+            added[index] = drawn(2 + random() % 4);
+            json["added_tokens"].push_back({{"id", 300 + index}, {"content", added[index]}});
+        }
+        const std::string text = drawn(500);
+        Words expected;
+        for (std::size_t at = 0; at < text.size(); at += expected.back().size()) {
+            std::string& longest = expected.emplace_back(1, text[at]);
+            for (const std::string& token : added) {
+                if (token.size() > longest.size() && text.compare(at, token.size(), token) == 0) {
+                    longest = token;
+                }
+            }
+        }
+        QCOMPARE(tokensOf(*opened(json), text), expected);
+    }
+
+    void aResponseNeedsATokenToEndIt() {
+        Json json = tokenizerJson({});
+        json.erase("added_tokens");
+        QCOMPARE(responseEndOf(*opened(json)), '\n');
+        json["model"]["vocab"].erase("Ċ");
+        WEFT_VERIFY_CONTAINS(refusalOf([&] { responseEndOf(*opened(json)); }), "eos_token");
+    }
+
     void readsLlama3sWholeWordsAndItsOpeningToken() {
         Json json = tokenizerJson();
         json["model"]["vocab"]["loom"] = 400;
@@ -239,6 +275,12 @@ private Q_SLOTS:
                  {R"({"model": null})", "is not a tokenizer"},
                  {R"({"model": {"vocab": {"x": -1}}})", "an id is -1"},
                  {R"({"model": {"vocab": {"x": 4e9}}})", "must be a whole number below"},
+                 {R"({"model": {"merges": ["th"]}})", "is not two tokens"},
+                 {R"({"post_processor": {"type": "RobertaProcessing", "cls": ["<s>", 261]}})",
+                  "adds the id 261, and it has only 261 tokens"},
+                 {R"({"pre_tokenizer": {"type": "Split", "behavior": "Isolated", )"
+                  R"("pattern": {"Regex": "\\C"}}})",
+                  "cannot be read"},
                  {R"({"model": {"merges": ["x y"]}})", "\"xy\", which its vocab lacks"},
                  {R"({"pre_tokenizer": {"type": "Split", "behavior": "Isolated", )"
                   R"("pattern": {"Regex": "*"}}})",

@@ -2,6 +2,8 @@
 
 #include "runtime/data/bpe/unicode.h"
 
+#include <algorithm>
+
 namespace weft::bpe {
 namespace {
 
@@ -20,39 +22,34 @@ std::string_view withoutSpaces(std::string_view text, char32_t (*take)(std::stri
 
 } // namespace
 
-void AddedTokens::add(AddedToken token) {
+void AddedTokens::add(const AddedToken& token) {
     if (token.content.empty()) {
         return;
     }
     m_startsToken[static_cast<unsigned char>(token.content.front())] = true;
-    std::size_t node = 0;
-    for (const char byte : token.content) {
-        node = m_nodes[node].children.try_emplace(byte, m_nodes.size()).first->second;
-        m_nodes.resize(std::max(m_nodes.size(), node + 1));
-    }
-    m_nodes[node].token = std::move(token);
+    m_byContent[token.content] = token;
 }
 
 const AddedToken* AddedTokens::longestAtStartOf(std::string_view text) const {
     if (!m_startsToken[static_cast<unsigned char>(text.front())]) {
         return nullptr;
     }
-    const AddedToken* longest = nullptr;
-    const Node* node = &m_nodes.front();
-    for (const char byte : text) {
-        const auto child = node->children.find(byte);
-        if (child == node->children.end()) {
-            break;
+    // Any token that starts the text also starts the last one that sorts no later than the text.
+    for (auto after = m_byContent.upper_bound(text); after != m_byContent.begin();
+         after = m_byContent.upper_bound(text)) {
+        const auto& [content, token] = *std::prev(after);
+        if (text.starts_with(content)) {
+            return &token;
         }
-        node = &m_nodes[child->second];
-        longest = node->token ? &*node->token : longest;
+        text = {text.begin(), std::ranges::mismatch(text, content).in1};
     }
-    return longest;
+    return nullptr;
 }
 
 void AddedTokens::encode(std::string_view text, std::vector<std::int32_t>& ids,
                          const std::function<void(std::string_view)>& encodeText) const {
     std::size_t done = 0;
+    std::size_t endOfSpaces = 0; // Kept, since a token may itself be one of a long run of spaces.
     for (std::size_t at = 0; at < text.size();) {
         const AddedToken* token = longestAtStartOf(text.substr(at));
         if (token == nullptr) {
@@ -71,8 +68,10 @@ void AddedTokens::encode(std::string_view text, std::vector<std::int32_t>& ids,
             encodeText(before);
         }
         ids.push_back(token->id);
-        done = text.size() -
-               (token->stripsRight ? withoutSpaces(after, takeFirstCharacter) : after).size();
+        if (token->stripsRight && at > endOfSpaces) {
+            endOfSpaces = text.size() - withoutSpaces(after, takeFirstCharacter).size();
+        }
+        done = token->stripsRight ? endOfSpaces : at;
     }
     if (done < text.size()) {
         encodeText(text.substr(done));

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,23 +21,17 @@ struct AddedToken {
 /// Finds tokens such as <|endoftext|> in a text: the leftmost, and of those the longest.
 class AddedTokens {
 public:
-    void add(AddedToken token);
+    void add(const AddedToken& token);
 
     /// Appends the id of each, and between them calls `encodeText`, never on nothing.
     void encode(std::string_view text, std::vector<std::int32_t>& ids,
                 const std::function<void(std::string_view)>& encodeText) const;
 
 private:
-    /// Of a trie over the tokens' bytes.
-    struct Node {
-        std::map<char, std::size_t> children;
-        std::optional<AddedToken> token;
-    };
-
     /// Null if the text starts with none.
     const AddedToken* longestAtStartOf(std::string_view text) const;
 
-    std::vector<Node> m_nodes{1};
+    std::map<std::string, AddedToken, std::less<>> m_byContent;
     std::array<bool, 256> m_startsToken{};
 };
 

@@ -19,9 +19,9 @@ public:
         for (AddedToken& token : file.addedTokens) {
             if (token.isNormalized) {
                 token.content = normalized(token.content);
-                m_normalizedTokens.add(std::move(token));
+                m_normalizedTokens.add(token);
             } else {
-                m_verbatimTokens.add(std::move(token));
+                m_verbatimTokens.add(token);
             }
         }
     }

@@ -12,6 +12,9 @@ namespace {
 
 constexpr std::int64_t kMostFileBytes = 128 << 20;
 constexpr std::int64_t kMostIds = 1 << 22;
+/// Of each component, and of what a template puts around a text. Published files have under ten.
+constexpr std::size_t kMostSteps = 64;
+constexpr std::size_t kMostAddedTokenBytes = 1024;
 constexpr const char* kCheckTheFile =
     "Name a tokenizer.json as Hugging Face's tokenizers saves it.";
 
@@ -42,19 +45,32 @@ std::int32_t idFrom(const Json& value) {
     return static_cast<std::int32_t>(*id);
 }
 
-/// Calls `visit(type, step)` on a component, or on the steps of a Sequence of them.
-void forEachStep(const Json& component, const char* listKey,
-                 const std::function<void(const std::string&, const Json&)>& visit) {
+void checkStepCount(std::size_t count, const char* what) {
+    if (count > kMostSteps) {
+        throw InputError(fmt::format("it has more than {} {}", kMostSteps, what), kCheckTheFile);
+    }
+}
+
+struct Step {
+    std::string type;
+    const Json& settings;
+};
+
+/// The component itself, or the steps of a Sequence of them.
+std::vector<Step> stepsOf(const Json& component, const char* listKey) {
     if (component.is_null()) {
-        return;
+        return {};
     }
     const auto type = component.at("type").get<std::string>();
     if (type != "Sequence") {
-        return visit(type, component);
+        return {Step{type, component}};
     }
-    for (const Json& step : component.at(listKey)) {
-        forEachStep(step, listKey, visit);
+    std::vector<Step> steps;
+    for (const Json& part : component.at(listKey)) {
+        std::ranges::copy(stepsOf(part, listKey), std::back_inserter(steps));
+        checkStepCount(steps.size(), listKey);
     }
+    return steps;
 }
 
 /// The vocabulary spells a printable byte of Latin-1 as itself, and the others, in order, as
@@ -122,7 +138,7 @@ Split splitFrom(const Json& step) {
 PreTokenizer preTokenizerFrom(const Json& component) {
     PreTokenizer result;
     bool isByteLevel = false;
-    forEachStep(component, "pretokenizers", [&](const std::string& type, const Json& step) {
+    for (const auto& [type, step] : stepsOf(component, "pretokenizers")) {
         if (isByteLevel) {
             refuseKind(fmt::format("its pre-tokenizer has {} after ByteLevel", quote(type)));
         } else if (type == "Split") {
@@ -139,7 +155,7 @@ PreTokenizer preTokenizerFrom(const Json& component) {
         } else {
             refuseKind(fmt::format("it has the pre-tokenizer {}", quote(type)));
         }
-    });
+    }
     if (!isByteLevel) {
         refuseKind("it has no ByteLevel pre-tokenizer");
     }
@@ -148,13 +164,13 @@ PreTokenizer preTokenizerFrom(const Json& component) {
 
 std::vector<Normalizer> normalizersFrom(const Json& component) {
     std::vector<Normalizer> normalizers;
-    forEachStep(component, "normalizers", [&](const std::string& type, const Json& /*step*/) {
+    for (const auto& [type, step] : stepsOf(component, "normalizers")) {
         const std::optional<Normalizer> normalizer = valueNamed<Normalizer>(type);
         if (!normalizer) {
             refuseKind(fmt::format("it has the normalizer {}", quote(type)));
         }
         normalizers.push_back(*normalizer);
-    });
+    }
     return normalizers;
 }
 
@@ -165,6 +181,11 @@ std::pair<std::string, std::string> halvesOf(const Json& merge) {
     }
     const auto text = merge.get<std::string>();
     const std::size_t space = text.find(' ');
+    if (space == std::string::npos) {
+        throw InputError(
+            fmt::format("the merge {} is not two tokens with a space between", quote(text)),
+            kCheckTheFile);
+    }
     return {text.substr(0, space), text.substr(space + 1)};
 }
 
@@ -178,8 +199,10 @@ public:
         readVocabulary(model);
         readMerges(model.at("merges"));
         readAddedTokens(memberOf(document, "added_tokens"));
-        forEachStep(memberOf(document, "post_processor"), "processors",
-                    [this](const std::string& type, const Json& step) { readFrame(type, step); });
+        for (const auto& [type, step] :
+             stepsOf(memberOf(document, "post_processor"), "processors")) {
+            readFrame(type, step);
+        }
         chooseEndOfText(memberOf(settings, "eos_token"));
         return std::move(m_file);
     }
@@ -233,6 +256,11 @@ private:
     void readAddedTokens(const Json& tokens) {
         for (const Json& token : tokens) {
             const auto& content = token.at("content").get_ref<const std::string&>();
+            if (content.size() > kMostAddedTokenBytes) {
+                throw InputError(fmt::format("the added token {} is over the limit of {} bytes",
+                                             quote(content), kMostAddedTokenBytes),
+                                 kCheckTheFile);
+            }
             const std::int32_t id = idFrom(token.at("id"));
             name(id, content, content);
             m_file.addedTokens.push_back(
@@ -245,13 +273,25 @@ private:
         }
     }
 
+    /// The checks of a model's vocabulary count on no id being past the tokenizer's size.
+    std::int32_t knownIdFrom(const Json& value) const {
+        const std::int32_t id = idFrom(value);
+        if (id >= std::ssize(m_file.bytesOfId)) {
+            throw InputError(
+                fmt::format("its post-processor adds the id {}, and it has only {} tokens", id,
+                            m_file.bytesOfId.size()),
+                kCheckTheFile);
+        }
+        return id;
+    }
+
     /// What a post-processor puts around a single text.
     void readFrame(const std::string& type, const Json& step) {
         if (type == "TemplateProcessing") {
             readTemplate(step);
         } else if (type == "RobertaProcessing") {
-            m_file.opening = {idFrom(step.at("cls").at(1))};
-            m_file.endOfText = idFrom(step.at("sep").at(1));
+            m_file.opening = {knownIdFrom(step.at("cls").at(1))};
+            m_file.endOfText = knownIdFrom(step.at("sep").at(1));
         } else if (type != "ByteLevel") {
             refuseKind(fmt::format("it has the post-processor {}", quote(type)));
         }
@@ -259,6 +299,7 @@ private:
 
     void readTemplate(const Json& step) {
         bool isBeforeText = true;
+        std::size_t ids = 0;
         for (const Json& item : step.at("single")) {
             if (item.contains("Sequence")) {
                 isBeforeText = false;
@@ -266,10 +307,11 @@ private:
             }
             const auto token = item.at("SpecialToken").at("id").get<std::string>();
             for (const Json& id : step.at("special_tokens").at(token).at("ids")) {
+                checkStepCount(++ids, "ids in its template");
                 if (isBeforeText) {
-                    m_file.opening.push_back(idFrom(id));
+                    m_file.opening.push_back(knownIdFrom(id));
                 } else {
-                    m_file.endOfText = idFrom(id);
+                    m_file.endOfText = knownIdFrom(id);
                 }
             }
         }
