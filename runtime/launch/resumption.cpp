@@ -4,13 +4,13 @@
 #include "core/checkpoint/plan_changes.h"
 #include "core/checkpoint/shelf.h"
 #include "core/plan/plan_file.h"
+#include "core/trace/run_follower.h"
 #include "core/trace/run_record.h"
+#include "runtime/data/fingerprint.h"
 #include "runtime/data/sample_stream.h"
 #include "runtime/launch/manual.h"
 
 #include <fmt/core.h>
-
-#include <fstream>
 
 namespace weft {
 namespace {
@@ -24,7 +24,7 @@ bool endedBeforeSaving(const RunFolder& run) {
     }
     Diagnostics unread;
     const std::optional<Plan> plan = loadPlan(run.plan(), unread);
-    const RunRecord record = run.holdsRun() ? readRun(run) : RunRecord{};
+    const RunOutline record = run.holdsRun() ? readOutline(run) : RunOutline{};
     return plan && plan->training.keepCheckpoints > 0 && record.checkpointStep == 0 &&
            record.status != RunStatus::Finished && !run.isSupervised();
 }
@@ -32,15 +32,12 @@ bool endedBeforeSaving(const RunFolder& run) {
 /// The steps and validations of a run up to a step, from its log or what was to begin that.
 RunRecord historyOf(const RunFolder& run, std::int64_t lastStep) {
     RunRecord history;
-    std::ifstream log(run.holdsRun() ? run.events() : run.inherited());
-    for (std::string line; std::getline(log, line);) {
-        if (std::optional<RunEvent> event = parseRunEvent(line)) {
-            history.apply(std::move(*event));
-        }
+    const std::filesystem::path log = run.holdsRun() ? run.events() : run.inherited();
+    if (std::error_code absent; exists(log, absent)) {
+        RunFollower(run, log).catchUp([&](RunEvent event) { history.apply(std::move(event)); });
     }
-    const auto isLater = [lastStep](const auto& event) { return event.step > lastStep; };
-    std::erase_if(history.steps, isLater);
-    std::erase_if(history.validations, isLater);
+    // To go back to a checkpoint voids the same, whether to resume or to restart.
+    history.apply(RunRestarted{.step = lastStep});
     return history;
 }
 
@@ -54,10 +51,13 @@ void linkOrCopy(const std::filesystem::path& from, const std::filesystem::path& 
     }
 }
 
-DataPosition positionIn(const Checkpoint& checkpoint, bool restartsData) {
-    const DataPosition position =
-        dataPositionFromJson(Json::parse(checkpoint.manifest().progress.dataPosition));
-    return restartsData ? DataPosition{.samples = position.samples} : position;
+DataPosition positionIn(const Checkpoint& checkpoint) {
+    return dataPositionFromJson(Json::parse(checkpoint.manifest().progress.dataPosition));
+}
+
+bool isInManual(const DataPosition& position) {
+    return position.sources.size() == 1 &&
+           position.sources.front().name == RunFolder{}.manual().filename();
 }
 
 } // namespace
@@ -79,18 +79,39 @@ std::optional<std::filesystem::path> Resumption::manual() const {
                                                     : std::nullopt;
 }
 
+bool Resumption::getsAnotherManual(const Plan& plan) const {
+    if (!m_checkpoint || !trainsOnManual(plan) || manual()) {
+        return false;
+    }
+    const DataPosition position = positionIn(*m_checkpoint);
+    return isInManual(position) &&
+           position.sources.front().fingerprint != fingerprintOfText(manualFor(plan));
+}
+
+DataPosition Resumption::positionFor(const Plan& plan) const {
+    const DataPosition position = positionIn(*m_checkpoint);
+    const bool restarts = m_request.restartsData || getsAnotherManual(plan);
+    return restarts ? DataPosition{.samples = position.samples} : position;
+}
+
 void Resumption::check(const Job& job, Diagnostics& diagnostics) const {
-    checkChanges(job, diagnostics);
-    Job withData = job;
-    if (trainsOnManual(job.plan)) {
-        withData.plan.data.path = manual();
-    }
-    if (!m_checkpoint || diagnostics.hasErrors() || trainsOnManual(withData.plan)) {
-        return;
-    }
     try {
-        SampleStream(withData, DataUse::Training)
-            .seek(positionIn(*m_checkpoint, m_request.restartsData));
+        checkChanges(job, diagnostics);
+        if (!m_checkpoint || diagnostics.hasErrors()) {
+            return;
+        }
+        Job withData = job;
+        if (trainsOnManual(job.plan)) {
+            withData.plan.data.path = manual();
+        }
+        const DataPosition position = positionFor(job.plan);
+        if (!trainsOnManual(withData.plan)) {
+            SampleStream(withData, DataUse::Training).seek(position);
+        } else if (!position.sources.empty() && !isInManual(position)) {
+            throw InputError(fmt::format("the run read {}, and the plan names no data",
+                                         position.sources.front().name),
+                             {});
+        }
     } catch (const InputError& error) {
         diagnostics.error("data", error.what(),
                           "Give the plan the data as it was, or read the new data from its start "
@@ -110,6 +131,13 @@ void Resumption::checkChanges(const Job& job, Diagnostics& diagnostics) const {
     checkPlanChanges(m_checkpoint->plan(), m_checkpoint->manifest().progress, planToSave(job),
                      diagnostics);
     checkObjectiveChanges(*m_checkpoint, job, diagnostics);
+    if (getsAnotherManual(job.plan)) {
+        diagnostics.warning(
+            "data",
+            "the checkpoint trained on the manual of another release, so the run reads this "
+            "release's from its start",
+            "To read on in the same text, set data.path to the earlier run's manual.txt.");
+    }
 }
 
 std::string Resumption::inheritedLog(const Job& job) const {
@@ -140,8 +168,7 @@ void Resumption::handOver(const Job& job, const RunFolder& folder) const {
         return;
     }
     Manifest manifest = m_checkpoint->manifest();
-    manifest.progress.dataPosition =
-        toText(toJson(positionIn(*m_checkpoint, m_request.restartsData)));
+    manifest.progress.dataPosition = toText(toJson(positionFor(job.plan)));
     const std::filesystem::path draft = draftOf(folder, step());
     try {
         create_directories(draft);

@@ -6,6 +6,8 @@
 
 namespace weft {
 
+struct DataPosition;
+
 struct ResumeRequest {
     std::filesystem::path from; ///< A run, or one of its checkpoints.
     bool restartsData = false;
@@ -32,6 +34,10 @@ public:
 
 private:
     void checkChanges(const Job& job, Diagnostics& diagnostics) const;
+    /// Whether the plan goes on with a manual that the checkpoint did not read: it has been moved
+    /// away from its run's copy, and this release's is another.
+    bool getsAnotherManual(const Plan& plan) const;
+    DataPosition positionFor(const Plan& plan) const;
     std::string inheritedLog(const Job& job) const;
 
     ResumeRequest m_request;

@@ -291,6 +291,51 @@ private Q_SLOTS:
         QVERIFY(steps.at(1).loss != steps.at(2).loss);
     }
 
+    void theManualOfAnotherReleaseIsKeptOrSaidToBeLost() {
+        Runs runs;
+        Plan plan = tinyPlan();
+        plan.data.path = runs.folder().write("manual.txt", seededText(2));
+        plan.training.checkpointEvery = 1;
+        plan.training.keepCheckpoints = 3;
+        const std::vector<double> unbroken = runs.losses(plan, "old");
+        copy_file(*plan.data.path, runs["old"].manual());
+        copy(runs["old"].checkpoint(1), runs.folder() / "moved");
+        plan.data.path.reset();
+        const auto resume = [&](const std::filesystem::path& from, const char* name) {
+            return runs("run", plan, QStringList{"--resume", from.c_str(), "--out", name});
+        };
+
+        QCOMPARE(resume(runs["old"].checkpoint(1), "kept").status, 0);
+        QCOMPARE(readRun(runs["kept"]).steps.back().loss, unbroken.back());
+        QVERIFY(contentsOf(runs["kept"].events()).find("another release") == std::string::npos);
+
+        QCOMPARE(resume(runs.folder() / "moved", "lost").status, 0);
+        WEFT_VERIFY_CONTAINS(contentsOf(runs["lost"].events()), "the manual of another release");
+
+        // This release's own is read on, wherever the checkpoint lies.
+        copy(runs["lost"].checkpoint(2), runs.folder() / "moved again");
+        QCOMPARE(resume(runs.folder() / "moved again", "same").status, 0);
+        QCOMPARE(readRun(runs["same"]).steps.back().loss, readRun(runs["lost"]).steps.back().loss);
+
+        plan = fixturePlan();
+        plan.data.path.reset();
+        WEFT_VERIFY_CONTAINS(problemsOfResuming(plan), "read text.txt, and the plan names no data");
+    }
+
+    void anExportCopiesOnlyATokenizer() {
+        Runs runs;
+        Plan plan = tinyPlan();
+        plan.data.tokenizer = runs.folder().write("words.json", R"({
+            "pre_tokenizer": {"type": "ByteLevel"},
+            "model": {"vocab": {"\u0100": 0, "\u0101": 1}, "merges": []}})");
+        QCOMPARE(runs.attempt(plan, "run").status, 0);
+        const Checkpoint checkpoint(runs["run"].path);
+        QVERIFY(exportModel(checkpoint, runs.folder() / "with", {}).tokenizerSource);
+        runs.folder().write("words.json", R"({"token": "a secret"})");
+        QVERIFY(!exportModel(checkpoint, runs.folder() / "without", {}).tokenizerSource);
+        QVERIFY(!exists(runs.folder() / "without/tokenizer.json"));
+    }
+
     void anExportHoldsTheCheckpointsWeights() {
         for (const Family family :
              {Family::Gpt2, Family::Llama, Family::GptNeoX, Family::Mixtral}) {

@@ -22,7 +22,8 @@ Trained train(const Plan& plan) {
     const RunFolder folder{scratch / "run"};
     Trained result{studyOf(plan)};
     createRunFolder(*result.study.job, *result.study.program, folder);
-    result.record = supervise(folder, {.takeSnapshots = true});
+    supervise(folder, {.takeSnapshots = true});
+    result.record = readRun(folder);
     for (int rank = 0; rank < result.study.job->mesh.rankCount(); ++rank) {
         auto& snapshot = result.snapshots.emplace_back();
         for (const auto& [name, tensor] : openSafetensors(folder.snapshot(rank, 1))) {
@@ -198,8 +199,10 @@ private Q_SLOTS:
         }
     }
 
-    void learnsTheManual() {
+    void theFirstExampleLearns() {
+        const TemporaryFolder folder;
         Plan plan = examplePlan("tiny-gpt");
+        plan.data.path = folder.write("text.txt", seededSentences());
         plan.training.steps = 30;
         const RunRecord record = train(plan).record;
         QCOMPARE(record.status, RunStatus::Finished);

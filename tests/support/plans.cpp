@@ -49,6 +49,28 @@ std::string seededText(std::int64_t seed) {
     return text;
 }
 
+std::string seededSentences() {
+    constexpr std::array kSubjects{"The weaver", "A shuttle", "Every rank", "Our loom",
+                                   "No spindle"};
+    constexpr std::array kVerbs{"carries",  "twists", "gathers", "dyes",
+                                "measures", "joins",  "cuts"};
+    constexpr std::array kThings{"blue thread", "the warp",  "coarse wool",
+                                 "four skeins", "its linen", "silk"};
+    constexpr std::array kEndings{".\n", " at dawn. ", " by hand, and rests. ", " twice. "};
+    std::mt19937 random(1);
+    std::string text;
+    const auto addOneOf = [&](const auto& words) { text += words[random() % words.size()]; };
+    while (text.size() < 200'000) {
+        addOneOf(kSubjects);
+        text += ' ';
+        addOneOf(kVerbs);
+        text += ' ';
+        addOneOf(kThings);
+        addOneOf(kEndings);
+    }
+    return text;
+}
+
 Study studyOf(const Plan& plan) {
     Study result = study(plan, kHost);
     if (!result.prediction) {

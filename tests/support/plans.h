@@ -39,6 +39,8 @@ void addSeeds(int count);
 
 /// To train on. The manual changes with every edit of the docs, and a seeded test must not.
 std::string seededText(std::int64_t seed);
+/// 200 kB of seeded sentences, for a test that needs words to learn.
+std::string seededSentences();
 
 /// Aborts, with the diagnostics, unless the plan compiles.
 Study studyOf(const Plan& plan);

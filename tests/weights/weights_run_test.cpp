@@ -215,13 +215,14 @@ private Q_SLOTS:
         }
     }
 
-    void eightBitAdamLearnsTheManualAsAdamDoes() {
+    void eightBitAdamLearnsAsAdamDoes() {
         Plan plan = tinyPlan(Family::Llama);
         plan.model.layers = 2;
         plan.training = {.sequenceLength = 32, .globalBatch = 8, .microBatch = 8, .steps = 300};
         plan.optimizer.learningRate = 0.003;
         plan.data.shuffle = true;
         WeftProcess exact;
+        plan.data.path = exact.folder().write("text.txt", seededSentences());
         QCOMPARE(exact.run(plan).status, 0);
         plan.optimizer.kind = OptimizerKind::AdamW8Bit;
         WeftProcess coded;
