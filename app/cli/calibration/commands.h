@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/cli/commands.h"
+#include "app/cli/status_line.h"
 #include "runtime/launch/bench_run.h"
 #include "runtime/launch/calibration_run.h"
 
@@ -24,9 +25,9 @@ ExitStatus benchCommand(const PlanOptions& options, BenchOptions bench);
 class TerminalWatcher : public Watcher {
 public:
     TerminalWatcher();
-    TerminalWatcher(const TerminalWatcher&) = delete;
-    TerminalWatcher& operator=(const TerminalWatcher&) = delete;
-    ~TerminalWatcher();
+
+private:
+    StatusLine m_status;
 };
 
 } // namespace weft::cli

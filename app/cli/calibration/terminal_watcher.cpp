@@ -2,27 +2,15 @@
 #include "app/cli/interruptions.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 namespace weft::cli {
-namespace {
-
-void redrawLine(const std::string& text) {
-    if (::isatty(STDERR_FILENO) != 0) {
-        fmt::print(stderr, "\r\033[K{}", text);
-    }
-}
-
-} // namespace
 
 TerminalWatcher::TerminalWatcher() {
     isStopped = [requests = catchInterruptions()] { return requests() > 0; };
-    onProgress = [](double share) { redrawLine(fmt::format("measuring: {:.0f}%", 100 * share)); };
+    onProgress = [this](double share) {
+        m_status.show(fmt::format("measuring: {:.0f}%", 100 * share));
+    };
     onProgress(0);
-}
-
-TerminalWatcher::~TerminalWatcher() {
-    redrawLine({});
 }
 
 } // namespace weft::cli

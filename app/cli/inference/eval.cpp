@@ -1,31 +1,13 @@
 #include "app/cli/inference/commands.h"
 #include "app/cli/interruptions.h"
 #include "app/cli/report.h"
+#include "app/cli/status_line.h"
 #include "core/base/units.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 namespace weft::cli {
 namespace {
-
-/// Redraws itself where standard error is a terminal, and is gone with this object.
-class StatusLine {
-public:
-    StatusLine() { show("loading the model"); }
-    StatusLine(const StatusLine&) = delete;
-    StatusLine& operator=(const StatusLine&) = delete;
-    ~StatusLine() { show({}); }
-
-    void show(const std::string& text) const {
-        if (m_isTerminal) {
-            std::fprintf(stderr, "\r\033[K%s", text.c_str());
-        }
-    }
-
-private:
-    bool m_isTerminal = ::isatty(STDERR_FILENO) != 0;
-};
 
 template <class Result>
 Result unlessStopped(std::optional<Result> result) {
@@ -38,6 +20,7 @@ Result unlessStopped(std::optional<Result> result) {
 TextLoss lossOf(const OpenedModel& model, const LossRequest& request,
                 const StopRequested& isStopped) {
     const StatusLine status;
+    status.show("loading the model");
     const auto show = [&](const TextLoss& soFar) {
         status.show(fmt::format("loss {:.4f} over {}", soFar.loss, counted(soFar.tokens, "token")));
     };
@@ -47,6 +30,7 @@ TextLoss lossOf(const OpenedModel& model, const LossRequest& request,
 ChoiceScores scoresOf(const OpenedModel& model, const std::filesystem::path& file,
                       const StopRequested& isStopped) {
     const StatusLine status;
+    status.show("loading the model");
     const auto show = [&](double share) { status.show("scoring: " + formatPercent(share)); };
     return unlessStopped(scoreChoices(model, file, show, isStopped));
 }

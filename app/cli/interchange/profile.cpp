@@ -1,12 +1,12 @@
 #include "app/cli/interchange/profile.h"
 
 #include "app/cli/report.h"
+#include "app/cli/status_line.h"
 #include "core/base/units.h"
 #include "core/profile/breakdown.h"
 #include "core/profile/profile_reader.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 namespace weft::cli {
 namespace {
@@ -25,13 +25,9 @@ struct ProfileFindings {
 };
 
 Profile readShowingProgress(const std::vector<std::filesystem::path>& traces) {
+    const StatusLine status;
     ProfileReading reading;
-    if (::isatty(STDERR_FILENO) != 0) {
-        // The cursor goes back, so that whatever comes next replaces this.
-        reading.onProgress = [](double share) {
-            fmt::print(stderr, "{:>6}\r", formatPercent(share));
-        };
-    }
+    reading.onProgress = [&](double share) { status.show("reading: " + formatPercent(share)); };
     return readProfile(traces, reading);
 }
 

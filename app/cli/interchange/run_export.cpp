@@ -2,12 +2,12 @@
 
 #include "app/cli/interruptions.h"
 #include "app/cli/report.h"
+#include "app/cli/status_line.h"
 #include "core/base/units.h"
 #include "core/interchange/adapter_export.h"
 #include "core/interchange/metrics_export.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 namespace weft::cli {
 namespace {
@@ -44,27 +44,31 @@ void adviseOnWeights(const Checkpoint& checkpoint, bool isAdapterAlone, Diagnost
     }
 }
 
+ExportedModel exportShowingProgress(const Checkpoint& checkpoint,
+                                    const std::filesystem::path& folder,
+                                    ModelExportOptions settings) {
+    const StatusLine status;
+    settings.onProgress = [&status, interruptions = catchInterruptions()](double share) {
+        if (interruptions() > 0) {
+            throw std::runtime_error("the export was stopped, and has left nothing");
+        }
+        status.show("exporting: " + formatPercent(share));
+    };
+    return exportModel(checkpoint, folder, settings);
+}
+
 ExitStatus exportModelCommand(const PlanOptions& options, RunTarget target,
                               const RunExportOptions& run) {
     const Checkpoint checkpoint(options.file);
     ModelExportOptions settings = run.model;
     settings.isAdapterAlone = target == RunTarget::Peft;
-    const bool isTerminal = ::isatty(STDERR_FILENO) != 0;
-    settings.onProgress = [isTerminal, interruptions = catchInterruptions()](double share) {
-        if (interruptions() > 0) {
-            throw std::runtime_error("the export was stopped, and has left nothing");
-        }
-        if (isTerminal) {
-            // The cursor goes back, so that whatever comes next replaces this.
-            fmt::print(stderr, "{:>6}\r", formatPercent(share));
-        }
-    };
-    const ExportedModel exported = exportModel(checkpoint, run.out, settings);
+    const ExportedModel exported = exportShowingProgress(checkpoint, run.out, settings);
     Diagnostics diagnostics;
     adviseOnWeights(checkpoint, settings.isAdapterAlone, diagnostics);
     const std::optional<std::filesystem::path> tokenizer = checkpoint.plan().data.tokenizer;
     if (tokenizer && !exported.tokenizerSource) {
-        diagnostics.warning("data.tokenizer", tokenizer->string() + " is no longer there",
+        diagnostics.warning("data.tokenizer",
+                            tokenizer->string() + " is no longer there, or is no tokenizer",
                             "Copy the tokenizer's files into the exported folder.");
     }
     return printExported(

@@ -2,43 +2,32 @@
 #include "app/cli/interruptions.h"
 #include "app/cli/report.h"
 #include "app/cli/search/search_report.h"
+#include "app/cli/status_line.h"
 #include "core/plan/plan_file.h"
 #include "core/search/reasons.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <chrono>
 
 namespace weft::cli {
 namespace {
 
-/// A line on standard error that redraws itself. It shows only on a terminal.
-class StatusLine {
+/// Drawn ten times a second at most.
+class SearchBar {
 public:
-    StatusLine() = default;
-    StatusLine(const StatusLine&) = delete;
-    StatusLine& operator=(const StatusLine&) = delete;
-    ~StatusLine() { draw(""); }
-
     void show(const search::Progress& progress) {
         constexpr int kBarWidth = 16;
-        if (const auto now = std::chrono::steady_clock::now(); m_isTerminal && now >= m_due) {
+        if (const auto now = std::chrono::steady_clock::now(); now >= m_due) {
             m_due = now + std::chrono::milliseconds(100);
             const auto done = static_cast<std::size_t>(progress.share * kBarWidth);
-            draw(
+            m_status.show(
                 fmt::format("[{:-<{}}] {}", std::string(done, '#'), kBarWidth, describe(progress)));
         }
     }
 
-    void draw(const std::string& text) const {
-        if (m_isTerminal) {
-            std::fputs(("\r" + text + "\x1b[K").c_str(), stderr);
-        }
-    }
-
 private:
-    bool m_isTerminal = ::isatty(STDERR_FILENO) != 0;
+    StatusLine m_status;
     std::chrono::steady_clock::time_point m_due;
 };
 
@@ -77,7 +66,7 @@ void runTrials(SearchReport& report, int count, const std::function<bool()>& isS
     const std::vector<search::Finding>& plans = report.result.plans;
     const std::size_t finalists = std::min<std::size_t>(count, plans.size());
     for (std::size_t place = 0; place < finalists && !isStopAsked(); ++place) {
-        status.draw(fmt::format("Trial {} of {}", place + 1, finalists));
+        status.show(fmt::format("Trial {} of {}", place + 1, finalists));
         const search::TrialRun trial =
             search::runTrial(plans[place].plan, Host::detect(), isStopAsked);
         if (trial.stepSeconds || !isStopAsked()) {
@@ -97,9 +86,9 @@ ExitStatus searchCommand(const PlanOptions& options, const SearchOptions& asked)
     }
     const auto isStopAsked = [requests = catchInterruptions()] { return requests() > 0; };
     std::optional<search::Result> result = [&] {
-        StatusLine status;
+        SearchBar bar;
         return searchPlans(*request, Host::detect(), diagnostics,
-                           {[&](const search::Progress& now) { status.show(now); }, isStopAsked});
+                           {[&](const search::Progress& now) { bar.show(now); }, isStopAsked});
     }();
     if (!result) {
         return refuse(options, diagnostics);
