@@ -50,9 +50,9 @@ std::string meaningOf(const ValidationMeasured& validation) {
                                : fmt::format("perplexity {:.2f}", validation.perplexity());
 }
 
-void printPreferences(const RunRecord& record, const Prediction* prediction) {
-    const std::vector<ObjectiveFigure> first = record.ownSteps().front().preference.list();
-    const PreferenceFigures& last = record.ownSteps().back().preference;
+void printPreferences(const RunOutline& record, const Prediction* prediction) {
+    const std::vector<ObjectiveFigure> first = record.firstPreference.list();
+    const PreferenceFigures& last = record.latestPreference;
     for (std::size_t index = 0; index < std::min(first.size(), last.list().size()); ++index) {
         const auto& [name, value] = first[index];
         fmt::print("        {} {:.4f} to {:.4f}{}\n", name, value, last.list()[index].value,

@@ -2,7 +2,7 @@
 
 #include "core/base/json.h"
 #include "core/sim/study.h"
-#include "core/trace/run_record.h"
+#include "core/trace/run_outline.h"
 
 // What the command line says of preference training. Each says nothing of another objective.
 
@@ -15,7 +15,7 @@ std::string leadingFiguresOf(const PreferenceFigures& figures);
 std::string meaningOf(const ValidationMeasured& validation);
 
 /// The figures of a run's first step and its last, and the phases of the last that was timed.
-void printPreferences(const RunRecord& record, const Prediction* prediction);
+void printPreferences(const RunOutline& record, const Prediction* prediction);
 
 /// The phases of a simulated step, and the frozen models' weights.
 void printPhases(const Study& study);

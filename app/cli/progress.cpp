@@ -74,7 +74,8 @@ void Progress::showStep(const StepFinished& step) {
             "note: step {} was skipped, since its gradients overflowed at loss scale {}", step.step,
             step.lossScale));
     }
-    const double share = static_cast<double>(step.step) / static_cast<double>(m_run.steps);
+    // A damaged log may have any step in a run of any length.
+    const double share = std::clamp(step.step / std::max<double>(m_run.steps, 1), 0.0, 1.0);
     const std::string figures =
         fmt::format("step {:>{}}/{}  loss {:.4f}{}  {:>7} a step", step.step,
                     std::to_string(m_run.steps).size(), m_run.steps, step.loss,

@@ -4,6 +4,7 @@
 #include "app/cli/preference_report.h"
 #include "app/cli/progress.h"
 #include "app/cli/remote/commands.h"
+#include "app/cli/remote/terminal.h"
 #include "core/base/units.h"
 #include "core/base/words.h"
 #include "runtime/launch/launch.h"
@@ -19,12 +20,12 @@
 namespace weft::cli {
 namespace {
 
-void printOutcome(const RunRecord& record, const RunFolder& folder, const Prediction* prediction) {
+void printOutcome(const RunOutline& record, const RunFolder& folder, const Prediction* prediction) {
     fmt::print("{} after {}{}\n", nameOf(record.status), counted(record.lastStep(), "step"),
                record.resumed ? fmt::format(", {} of them in this run",
-                                            formatCount(std::ssize(record.ownSteps())))
+                                            formatCount(std::ssize(record.ownMarks())))
                               : "");
-    if (const std::span<const StepFinished> steps = record.ownSteps(); !steps.empty()) {
+    if (const std::span<const StepMark> steps = record.ownMarks(); !steps.empty()) {
         fmt::print("  loss  {:.4f} to {:.4f}\n", steps.front().loss, steps.back().loss);
         if (!record.validations.empty()) {
             const ValidationMeasured& last = record.validations.back();
@@ -92,8 +93,8 @@ void offerScript(const std::string& script, const PlanOptions& options, const Ru
     }
 }
 
-ExitStatus reportRun(const RunRecord& record, const RunFolder& folder, const Prediction* prediction,
-                     bool json, Diagnostics diagnostics) {
+ExitStatus reportRun(const RunOutline& record, const RunFolder& folder,
+                     const Prediction* prediction, bool json, Diagnostics diagnostics) {
     const bool hasFailed = record.status == RunStatus::Failed;
     if (hasFailed) {
         diagnostics.error({}, record.reason, {});
@@ -130,7 +131,7 @@ ExitStatus runCommand(const PlanOptions& options, const RunOptions& run,
     }
     auto [study, diagnostics, destination] = studyForRunning(options.file, venue);
     if (run.resume && !diagnostics.hasErrors() && remote::isMirror({*run.resume})) {
-        fetchToResume({*run.resume});
+        remote::fetchRun({*run.resume}, remote::Checkpoints::Latest, terminalCaller());
     }
     std::optional<Resumption> resumption =
         run.resume && study.job ? resumptionFor(run, *study.job, diagnostics) : std::nullopt;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/cli/report.h"
-#include "core/trace/run_record.h"
+#include "core/trace/run_outline.h"
 #include "runtime/launch/resumption.h"
 
 // What runs here and runs on a target have in common.
@@ -19,8 +19,8 @@ void offerScript(const std::string& script, const PlanOptions& options, const Ru
                  const Diagnostics& diagnostics);
 
 /// How a run has ended, with its prediction if there is one.
-ExitStatus reportRun(const RunRecord& record, const RunFolder& folder, const Prediction* prediction,
-                     bool json, Diagnostics diagnostics);
+ExitStatus reportRun(const RunOutline& record, const RunFolder& folder,
+                     const Prediction* prediction, bool json, Diagnostics diagnostics);
 
 /// That a run goes on by itself, and how to come back to it.
 ExitStatus reportDetached(const RunFolder& folder, bool json, const Diagnostics& diagnostics);

@@ -9,10 +9,9 @@ namespace weft::analysis {
 double secondsAtMeasuredCosts(Plan plan, const Measurement& run, const Host& host) {
     plan.calibration = merged(plan.calibration, run.calibration);
     const Study priced = study(plan, host);
-    for (const auto& [severity, field, message, remedy] : priced.diagnostics.all()) {
-        if (severity == Severity::Error) {
-            throw InputError("the plan cannot be simulated: " + message, remedy);
-        }
+    if (priced.diagnostics.hasErrors()) {
+        const Diagnostic& first = priced.diagnostics.firstError();
+        throw InputError("the plan cannot be simulated: " + first.message, first.remedy);
     }
     // The simulator would fall back on the catalogue, which is not what was asked.
     const Cluster& cluster = priced.job->cluster;

@@ -54,6 +54,9 @@ std::shared_ptr<const Evidence> evidenceOf(const std::shared_ptr<const Study>& s
 }
 
 void noteHowItRan(const TimedSteps& steps, Gap& gap) {
+    if (steps.damage) {
+        gap.caveats.warning({}, steps.damage->message, steps.damage->remedy);
+    }
     if (steps.started.oversubscribed) {
         gap.caveats.warning({},
                             "its ranks had to share cores or GPUs, which the simulation does not "
@@ -139,8 +142,7 @@ std::shared_ptr<const Study> studyOfRun(const RunFolder& folder, const Host& hos
     const std::optional<Plan> plan = loadPlan(folder.plan(), unread);
     auto studied = std::make_shared<Study>(plan ? study(*plan, host, unread) : Study{unread});
     if (!studied->prediction) {
-        const Diagnostic& first =
-            *std::ranges::find(studied->diagnostics.all(), Severity::Error, &Diagnostic::severity);
+        const Diagnostic& first = studied->diagnostics.firstError();
         throw InputError("its plan cannot be simulated: " + first.message, first.remedy);
     }
     return studied;

@@ -2,12 +2,13 @@
 
 #include "core/base/words.h"
 #include "core/trace/run_follower.h"
-#include "core/trace/run_record.h"
+#include "core/trace/run_outline.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 namespace weft::analysis {
@@ -32,17 +33,17 @@ public:
         if (auto* measured = std::get_if<TimelineMeasured>(&event)) {
             addTimeline(measured->step, std::move(measured->timeline));
         } else if (!std::holds_alternative<MemorySampled>(event)) {
-            m_record.apply(std::move(event));
+            m_run.note(std::move(event));
         }
     }
 
     TimedSteps finish() const {
-        if (!m_record.started || m_record.ownSteps().empty()) {
-            throw InputError("it has not ended a step", m_record.status == RunStatus::Running
+        if (!m_run.started || m_run.ownMarks().empty()) {
+            throw InputError("it has not ended a step", m_run.status == RunStatus::Running
                                                             ? "Wait for one."
                                                             : "See its output.log for why.");
         }
-        TimedSteps result{*m_record.started, m_record.medianStepSeconds(), typicalSteps()};
+        TimedSteps result{*m_run.started, m_run.medianStepSeconds(), typicalSteps()};
         std::ranges::copy_if(m_numbers, std::back_inserter(result.numbers),
                              [this](std::int64_t number) { return secondsOf(number).has_value(); });
         if (m_onlyStep && result.typical.empty()) {
@@ -54,7 +55,7 @@ public:
             result.isWarmUp = isWarmUp(first.number);
             result.stepSeconds = m_onlyStep ? first.seconds : result.stepSeconds;
         }
-        for (const RankRecord& rank : m_record.ranks) {
+        for (const RankRecord& rank : m_run.ranks) {
             if (rank.straggler) {
                 result.flagged.push_back(*rank.straggler);
             }
@@ -65,12 +66,12 @@ public:
 private:
     void addTimeline(std::int64_t step, RankTimeline timeline) {
         const int rank = timeline.rank;
-        if (rank < 0 || rank >= std::ssize(m_record.ranks)) {
+        if (rank < 0 || rank >= std::ssize(m_run.ranks)) {
             return;
         }
         auto& byRank = m_incomplete[step];
         byRank[rank] = std::make_shared<const RankTimeline>(std::move(timeline));
-        if (byRank.size() < m_record.ranks.size()) {
+        if (byRank.size() < m_run.ranks.size()) {
             return;
         }
         m_numbers.insert(step);
@@ -83,31 +84,49 @@ private:
         // Each rank sends its steps in order, so an earlier one that is not whole never will be.
         m_incomplete.erase(m_incomplete.begin(), m_incomplete.upper_bound(step));
         if (m_complete.size() >= 2 * kKeptSteps) {
-            const std::vector<TimedStep> steps = byNearness();
-            for (std::size_t index = kKeptSteps; index < steps.size(); ++index) {
-                m_complete.erase(steps[index].number);
-            }
+            dropUntypical();
         }
     }
 
-    bool isWarmUp(std::int64_t number) const { return number == m_record.earlierSteps() + 1; }
+    void dropUntypical() {
+        // The median of many steps hardly moves, and to find it each time would be quadratic.
+        constexpr double kGrowthBetweenMedians = 1.05;
+        if (m_run.marks.size() > kGrowthBetweenMedians * m_marksInMedian) {
+            m_marksInMedian = m_run.marks.size();
+            m_roughMedianSeconds = m_run.medianStepSeconds();
+        }
+        std::map<std::int64_t, Timelines> kept;
+        const std::vector<TimedStep> nearest = byNearness(m_roughMedianSeconds);
+        for (const TimedStep& step : nearest | std::views::take(kKeptSteps)) {
+            kept.insert(m_complete.extract(step.number));
+        }
+        // Their own lines may be still to come.
+        for (auto& [number, timelines] :
+             m_complete | std::views::reverse | std::views::take(kMostTypicalSteps)) {
+            if (!secondsOf(number)) {
+                kept[number] = std::move(timelines);
+            }
+        }
+        m_complete = std::move(kept);
+    }
+
+    bool isWarmUp(std::int64_t number) const { return number == m_run.earlierSteps() + 1; }
 
     std::optional<double> secondsOf(std::int64_t number) const {
-        const std::span<const StepFinished> steps = m_record.steps;
-        const auto found = std::ranges::lower_bound(steps, number, {}, &StepFinished::step);
+        const std::span<const StepMark> steps = m_run.marks;
+        const auto found = std::ranges::lower_bound(steps, number, {}, &StepMark::step);
         return found != steps.end() && found->step == number ? std::optional(found->seconds)
                                                              : std::nullopt;
     }
 
     /// To the median, the later of two first, and the warm-up last.
-    std::vector<TimedStep> byNearness() const {
+    std::vector<TimedStep> byNearness(double median) const {
         std::vector<TimedStep> steps;
         for (const auto& [number, timelines] : m_complete) {
             if (const std::optional<double> seconds = secondsOf(number)) {
                 steps.push_back({number, *seconds, timelines});
             }
         }
-        const double median = m_record.medianStepSeconds();
         std::ranges::sort(steps, {}, [&](const TimedStep& step) {
             return std::tuple(isWarmUp(step.number), std::abs(step.seconds - median), -step.number);
         });
@@ -115,9 +134,9 @@ private:
     }
 
     std::vector<TimedStep> typicalSteps() const {
-        const double median = m_record.medianStepSeconds();
+        const double median = m_run.medianStepSeconds();
         std::vector<TimedStep> typical;
-        for (TimedStep& step : byNearness()) {
+        for (TimedStep& step : byNearness(median)) {
             const bool isNear = !isWarmUp(step.number) &&
                                 std::abs(step.seconds - median) <= kMostDeviation * median;
             if (typical.empty() || (isNear && typical.size() < kMostTypicalSteps)) {
@@ -141,22 +160,23 @@ private:
     }
 
     std::optional<std::int64_t> m_onlyStep;
-    RunRecord m_record;
+    RunOutline m_run;
     std::map<std::int64_t, std::map<int, std::shared_ptr<const RankTimeline>>> m_incomplete;
     std::map<std::int64_t, Timelines> m_complete;
     std::set<std::int64_t> m_numbers;
+    double m_roughMedianSeconds = 0;
+    std::size_t m_marksInMedian = 0;
 };
 
 } // namespace
 
 TimedSteps readTimedSteps(const RunFolder& folder, std::optional<std::int64_t> onlyStep) {
     LogReader reader(onlyStep);
-    for (RunFollower follower(folder); !follower.isCaughtUp();) {
-        for (RunEvent& event : follower.poll()) {
-            reader.add(std::move(event));
-        }
-    }
-    return reader.finish();
+    const std::optional<Diagnostic> damage =
+        replayLog(folder, [&reader](RunEvent event) { reader.add(std::move(event)); });
+    TimedSteps steps = reader.finish();
+    steps.damage = damage;
+    return steps;
 }
 
 } // namespace weft::analysis

@@ -27,6 +27,7 @@ struct TimedSteps {
     bool isWarmUp = false;             ///< They are of the run's first step, for want of others.
     /// The ranks that were flagged when the log ended.
     std::vector<StragglerFlagged> flagged;
+    std::optional<Diagnostic> damage; ///< Of the log.
 };
 
 /// Reads the log as far as it goes, in memory that does not grow with its timelines. Throws

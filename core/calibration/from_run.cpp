@@ -5,26 +5,23 @@
 #include "core/plan/plan_file.h"
 #include "core/sim/study.h"
 #include "core/trace/run_follower.h"
-#include "core/trace/run_record.h"
+#include "core/trace/run_outline.h"
 
 #include <algorithm>
 
 namespace weft {
 namespace {
 
-RunRecord readRun(const RunFolder& folder, MeasuredSteps& steps) {
+RunOutline readEndedRun(const RunFolder& folder, MeasuredSteps& steps) {
     if (!folder.holdsRun()) {
         throw InputError("it holds no run",
                          "Name a plan file, or a folder that weft run has written.");
     }
-    RunRecord record;
-    RunFollower follower(folder);
-    do {
-        for (RunEvent& event : follower.poll()) {
-            steps.add(event);
-            record.apply(std::move(event));
-        }
-    } while (!follower.isCaughtUp());
+    RunOutline record;
+    replayLog(folder, [&](RunEvent event) {
+        steps.add(event);
+        record.note(std::move(event));
+    });
     if (!record.started) {
         throw InputError("its event log has no beginning", "Run the plan again.");
     }
@@ -45,8 +42,7 @@ Study studyOfRun(const RunFolder& folder, const Host& host) {
     const std::optional<Plan> plan = loadPlan(folder.plan(), diagnostics);
     Study studied = plan ? study(*plan, host, diagnostics) : Study{diagnostics};
     if (!studied.program) {
-        const Diagnostic& first =
-            *std::ranges::find(studied.diagnostics.all(), Severity::Error, &Diagnostic::severity);
+        const Diagnostic& first = studied.diagnostics.firstError();
         throw InputError("its plan cannot be used: " + first.message, first.remedy);
     }
     return studied;
@@ -55,7 +51,7 @@ Study studyOfRun(const RunFolder& folder, const Host& host) {
 Measurement measureRun(const RunFolder& folder, const SharedCalibration& earlier,
                        const Host& host) {
     MeasuredSteps steps;
-    const RunRecord record = readRun(folder, steps);
+    const RunOutline record = readEndedRun(folder, steps);
     const Study studied = studyOfRun(folder, host);
     const StepFindings findings = steps.findings(*studied.program);
     const DeviceSpec& device = studied.job->cluster.device;

@@ -17,20 +17,18 @@ using TimelinesByStep = std::map<std::int64_t, std::map<int, std::shared_ptr<con
 
 RunRecord readWithTimelines(const RunFolder& folder, TimelinesByStep& timelines) {
     RunRecord record;
-    for (RunFollower follower(folder); !follower.isCaughtUp();) {
-        for (RunEvent& event : follower.poll()) {
-            if (auto* measured = std::get_if<TimelineMeasured>(&event)) {
-                const int rank = measured->timeline.rank;
-                timelines[measured->step][rank] =
-                    std::make_shared<const RankTimeline>(std::move(measured->timeline));
-                continue;
-            }
-            if (const auto* restart = std::get_if<RunRestarted>(&event)) {
-                timelines.erase(timelines.upper_bound(restart->step), timelines.end());
-            }
-            record.apply(std::move(event));
+    replayLog(folder, [&](RunEvent event) {
+        if (auto* measured = std::get_if<TimelineMeasured>(&event)) {
+            const int rank = measured->timeline.rank;
+            timelines[measured->step][rank] =
+                std::make_shared<const RankTimeline>(std::move(measured->timeline));
+            return;
         }
-    }
+        if (const auto* restart = std::get_if<RunRestarted>(&event)) {
+            timelines.erase(timelines.upper_bound(restart->step), timelines.end());
+        }
+        record.apply(std::move(event));
+    });
     return record;
 }
 

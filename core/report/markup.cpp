@@ -1,13 +1,11 @@
 #include "core/report/markup.h"
 
-#include "core/base/embedded.h"
 #include "core/base/json.h"
+#include "core/report/style_sheet.h"
 
 #include <fmt/core.h>
 
-namespace weft {
-std::span<const EmbeddedFile> reportStyleFiles();
-}
+#include <span>
 
 namespace weft::report {
 
@@ -167,7 +165,7 @@ std::string page(std::string_view title, const Markup& body) {
 </body>
 </html>
 )html",
-                       text(title).source, reportStyleFiles().front().text, body.source);
+                       text(title).source, styleSheet(), body.source);
 }
 
 } // namespace weft::report

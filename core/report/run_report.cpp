@@ -3,7 +3,7 @@
 #include "core/base/units.h"
 #include "core/report/plan_report.h"
 #include "core/report/report.h"
-#include "core/trace/run_record.h"
+#include "core/trace/run_outline.h"
 
 #include <fmt/core.h>
 
@@ -21,7 +21,7 @@ constexpr std::size_t kMostRunRows = 8;
 /// The parts of a run's page. Those that need its plan are empty if that cannot be simulated.
 class RunPage {
 public:
-    RunPage(const RunFolder& folder, const Host& host) : m_record(readRun(folder)) {
+    RunPage(const RunFolder& folder, const Host& host) : m_record(readOutline(folder)) {
         const std::filesystem::path path = weakly_canonical(folder.path / "");
         m_name = (path.has_filename() ? path : path.parent_path()).filename().string();
         try {
@@ -104,8 +104,8 @@ private:
         figures.push_back({isOnGpus() ? "Peak GPU memory" : "Peak resident memory",
                            peakBytes > 0 ? formatBytes(peakBytes) : "–",
                            fmt::format("on rank {}", fullestRank())});
-        const StepFinished& first = m_record.steps.front();
-        figures.push_back({"Loss", fmt::format("{:.5g}", m_record.steps.back().loss),
+        const StepMark& first = m_record.marks.front();
+        figures.push_back({"Loss", fmt::format("{:.5g}", m_record.marks.back().loss),
                            fmt::format("from {:.5g} at step {}", first.loss, first.step)});
         return figureStrip(origin(), counted(m_started.ranks, "rank"), figures);
     }
@@ -122,8 +122,9 @@ private:
             if (isKnown && (gap().predicted[cause] != 0 || gap().measured[cause] != 0)) {
                 const double reach = largest > 0 ? change / largest / 2 : 0;
                 rows.push_back(
-                    {text(titleOf(cause)), text(timeOf(gap().predicted[cause])),
-                     text(timeOf(gap().measured[cause])), text(analysis::formatChange(change)),
+                    {text(titleOf(cause)), text(analysis::formatPart(gap().predicted[cause])),
+                     text(analysis::formatPart(gap().measured[cause])),
+                     text(analysis::formatChange(change)),
                      smallBar(0.5, 0.5 + reach, change > 0 ? "lost" : "saved", origin())});
             }
         }
@@ -135,11 +136,6 @@ private:
                         {}});
         return section("Plan against run", {ProfileOrigin::Simulated, origin()},
                        table({"Cause", "Simulated", "Measured", "Gap", ""}, rows));
-    }
-
-    /// Without what is only the rounding of differences.
-    static std::string timeOf(double seconds) {
-        return formatSeconds(std::round(seconds * 1e9) / 1e9);
     }
 
     Markup offenders() const {
@@ -191,7 +187,7 @@ private:
 
     Markup loss() const {
         Curve training{"training", "series0"};
-        for (const StepFinished& step : m_record.steps) {
+        for (const StepMark& step : m_record.marks) {
             training.points.push_back({static_cast<double>(step.step), step.loss});
         }
         Curve validation{"validation", "series1"};
@@ -233,7 +229,7 @@ private:
             curveFigure({"seconds", isInGibibytes ? "GiB" : "MiB", true}, {own, driver, planned}));
     }
 
-    RunRecord m_record;
+    RunOutline m_record;
     RunStarted m_started = m_record.started.value_or(RunStarted{});
     std::string m_name;
     std::optional<RunAnalysis> m_analysis;

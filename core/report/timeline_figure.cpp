@@ -184,7 +184,7 @@ private:
         m_drawing.label({0, top + 12}, "live on " + group.memory.label);
         m_drawing.label({0, top + 28}, "peak " + formatBytes(peakOf(timeline)));
         const auto steps = memorySteps(timeline);
-        if (steps.empty()) {
+        if (steps.empty() || timeline.spans.empty()) {
             return;
         }
         const double foot = top + kMemoryHeight;

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <set>
 
 namespace weft {
 namespace {
@@ -31,9 +32,10 @@ std::string asSentence(const std::string& text) {
 
 /// Laggards of which the same can be said are told of together.
 std::string describeLaggards(const HangDetected& hang) {
+    const std::set<int> laggards(hang.laggards.begin(), hang.laggards.end());
     std::map<std::string, std::vector<int>> cases;
     for (const RankStanding& each : hang.ranks) {
-        if (std::ranges::count(hang.laggards, each.rank) == 0) {
+        if (!laggards.contains(each.rank)) {
             continue;
         }
         const std::string how =
@@ -55,10 +57,11 @@ std::string describeLaggards(const HangDetected& hang) {
 
 /// A wait for a laggard, or without any the first wait. Empty if there is none.
 std::string describeWait(const HangDetected& hang) {
+    const std::set<int> laggards(hang.laggards.begin(), hang.laggards.end());
+    const auto counts = [&](int rank) { return laggards.empty() || laggards.contains(rank); };
     for (const RankStanding& each : hang.ranks) {
         for (const RankWait& wait : each.waits) {
-            if ((hang.laggards.empty() && !wait.ranks.empty()) ||
-                std::ranges::find_first_of(wait.ranks, hang.laggards) != wait.ranks.end()) {
+            if (std::ranges::any_of(wait.ranks, counts)) {
                 return fmt::format(" Rank {} waits for {} in {}.", each.rank,
                                    nameOfRanks(wait.ranks), wait.operation);
             }

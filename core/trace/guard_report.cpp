@@ -1,6 +1,6 @@
 #include "core/trace/guard_report.h"
 
-#include "core/base/json.h"
+#include "core/trace/log_json.h"
 #include "core/trace/run_event.h"
 
 #include <algorithm>
@@ -38,19 +38,23 @@ OrderedJson stallToJson(const StallReport& report) {
 
 StallReport stallFromJson(const Json& json) {
     const auto text = [](const Json& value) { return value.get<std::string>(); };
-    StallReport report{.standing = {json.at("rank"), text(json.at("host")),
+    const auto count = wholeNumberIn<std::int64_t>;
+    StallReport report{.standing = {wholeNumberIn<int>(json.at("rank")), text(json.at("host")),
                                     valueNamed<RankState>(text(json.at("state"))).value(),
-                                    json.at("step"), text(json.at("instruction"))},
-                       .seconds = json.at("seconds")};
-    for (const Json& wait : json.at("waits")) {
-        report.waits.push_back({text(wait.at("operation")),
-                                valueNamed<Stream>(text(wait.at("stream"))).value(),
-                                valueNamed<Group>(text(wait.at("group"))), wait.at("peer")});
+                                    count(json.at("step")), text(json.at("instruction"))},
+                       .seconds =
+                           std::clamp(json.at("seconds").get<double>(), 0.0, kMostLogSeconds)};
+    for (const Json& wait : itemsIn(json.at("waits"))) {
+        report.waits.push_back(
+            {text(wait.at("operation")), valueNamed<Stream>(text(wait.at("stream"))).value(),
+             valueNamed<Group>(text(wait.at("group"))), wholeNumberIn<int>(wait.at("peer"))});
     }
     for (const Group group : allValues<Group>()) {
-        json.at("entered")
-            .at(std::string(nameOf(group)))
-            .get_to(report.collectivesEntered[group].values);
+        const Json& entered = json.at("entered").at(std::string(nameOf(group)));
+        for (const Stream stream : allValues<Stream>()) {
+            report.collectivesEntered[group][stream] =
+                count(entered.at(static_cast<std::size_t>(stream)));
+        }
     }
     return report;
 }
@@ -75,7 +79,12 @@ std::vector<int> awaitedIn(const Mesh& mesh, StallReports reports, int rank, Gro
             level.push_back(member);
         }
     }
-    return behind.empty() ? level : behind;
+    // All the waits share a line of the log, which must not grow with the square of the ranks.
+    constexpr std::size_t kMostNamedInAll = 1 << 22;
+    const std::span awaited(behind.empty() ? level : behind);
+    const std::span named =
+        awaited.first(std::min(awaited.size(), kMostNamedInAll / reports.size()));
+    return {named.begin(), named.end()};
 }
 
 RankStanding standingOf(const Mesh& mesh, StallReports reports, int rank) {
@@ -114,7 +123,7 @@ std::optional<GuardReport> parseGuardReport(std::string_view line) {
     }
     if (const std::size_t mark = line.find(kStallMark); mark != line.npos) {
         try {
-            return stallFromJson(Json::parse(line.substr(mark + kStallMark.size())));
+            return stallFromJson(parseLogLine(line.substr(mark + kStallMark.size())));
         } catch (const std::exception&) {
             return std::nullopt;
         }

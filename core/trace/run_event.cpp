@@ -1,5 +1,6 @@
 #include "core/trace/run_event.h"
 
+#include "core/trace/log_json.h"
 #include "core/trace/timeline_json.h"
 
 #include <limits>
@@ -192,6 +193,9 @@ concept ListOfRecords = std::is_same_v<Value, std::vector<RankWait>> ||
                         std::is_same_v<Value, std::vector<RankStanding>>;
 
 template <class Value>
+concept List = std::is_same_v<Value, std::vector<typename Value::value_type>>;
+
+template <class Value>
 concept MayBeUnset = std::is_same_v<Value, std::optional<typename Value::value_type>>;
 
 template <class Record>
@@ -223,12 +227,16 @@ Value decode(const Json& json) {
         return valueNamed<Value>(json.get<std::string>()).value();
     } else if constexpr (std::is_same_v<Value, RankTimeline>) {
         return timelineFromJson(json);
-    } else if constexpr (ListOfRecords<Value>) {
+    } else if constexpr (ListOfRecords<std::vector<Value>>) {
+        return readFields<Value>(json);
+    } else if constexpr (List<Value>) {
         Value list;
-        for (const Json& record : json) {
-            list.push_back(readFields<typename Value::value_type>(record));
+        for (const Json& item : itemsIn(json)) {
+            list.push_back(decode<typename Value::value_type>(item));
         }
         return list;
+    } else if constexpr (std::signed_integral<Value>) {
+        return wholeNumberIn<Value>(json);
     } else if constexpr (MayBeUnset<Value>) {
         return decode<typename Value::value_type>(json);
     } else if constexpr (std::is_same_v<Value, double>) {
@@ -250,6 +258,24 @@ void addFields(OrderedJson& json, Record record) {
     });
 }
 
+/// Readers sort times and draw axes by them, which no NaN or infinity would survive.
+void checkTimes(const auto& record) {
+    const auto check = [](double seconds, double least) {
+        if (std::isnan(seconds) || seconds < least || seconds > kMostLogSeconds) {
+            throw std::out_of_range("not a time");
+        }
+    };
+    if constexpr (requires { record.seconds; }) {
+        check(record.seconds, 0);
+    }
+    if constexpr (requires { record.elapsedSeconds; }) {
+        check(record.elapsedSeconds, -kMostLogSeconds);
+    }
+    if constexpr (requires { record.offsetSeconds; }) {
+        check(record.offsetSeconds, -kMostLogSeconds);
+    }
+}
+
 template <class Record>
 Record readFields(const Json& json) {
     Record record;
@@ -258,16 +284,24 @@ Record readFields(const Json& json) {
             value = decode<Value>(json.at(key));
         }
     });
+    checkTimes(record);
     return record;
 }
 
+/// Empty if it names none.
+std::string_view kindOfEvent(const Json& json) {
+    const auto kind = json.find("event");
+    return kind != json.end() && kind->is_string() ? kind->get_ref<const std::string&>()
+                                                   : std::string_view();
+}
+
 template <std::size_t Index = 0>
-std::optional<RunEvent> decodeEvent(const Json& json) {
+std::optional<RunEvent> decodeEvent(std::string_view kind, const Json& json) {
     if constexpr (Index == kEventNames.size()) {
         return std::nullopt;
     } else {
-        if (json.at("event").get<std::string>() != kEventNames[Index]) {
-            return decodeEvent<Index + 1>(json);
+        if (kind != kEventNames[Index]) {
+            return decodeEvent<Index + 1>(kind, json);
         }
         return readFields<std::variant_alternative_t<Index, RunEvent>>(json);
     }
@@ -301,11 +335,18 @@ std::string toMetricsLine(const StepFinished& step) {
 }
 
 std::optional<RunEvent> parseRunEvent(std::string_view line) {
+    const Json json = parseLogLine(line);
     try {
-        return decodeEvent(Json::parse(line));
+        return decodeEvent(kindOfEvent(json), json);
     } catch (const std::exception&) {
         return std::nullopt;
     }
+}
+
+bool isUnknownEvent(std::string_view line) {
+    const Json json = parseLogLine(line);
+    const std::string_view kind = kindOfEvent(json);
+    return !kind.empty() && std::ranges::count(kEventNames, kind) == 0;
 }
 
 } // namespace weft

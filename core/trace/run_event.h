@@ -165,7 +165,11 @@ std::string toJsonLine(const RunEvent& event);
 /// A line of metrics.jsonl.
 std::string toMetricsLine(const StepFinished& step);
 
-/// Empty for a damaged line, or a kind of event that this release does not know.
+/// Empty for a damaged line, or a kind of event that this release does not know. Whole numbers are
+/// within 2^53, or 2^30 in an int, and times are finite. A loss may be any number, or none.
 std::optional<RunEvent> parseRunEvent(std::string_view line);
+
+/// Whether it is an event of a kind that this release does not know, and so is not damaged.
+bool isUnknownEvent(std::string_view line);
 
 } // namespace weft

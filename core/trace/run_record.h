@@ -1,58 +1,18 @@
 #pragma once
 
-#include "core/trace/run_event.h"
-#include "core/trace/run_folder.h"
-
-#include <memory>
-#include <span>
+#include "core/trace/run_outline.h"
 
 namespace weft {
 
-struct RankRecord {
-    std::optional<RankReady> ready;
-    std::vector<MemorySampled> memory;
-    std::int64_t peakResidentBytes = 0;
-    std::int64_t peakGpuBytes = 0;
-    std::int64_t peakGpuDriverBytes = 0;
-    /// The latest one; null before the first.
-    std::shared_ptr<const TimelineMeasured> timeline;
-    std::optional<ClockAligned> clock;         ///< The latest; empty if it has rank 0's clock.
-    std::optional<StragglerFlagged> straggler; ///< For as long as it is one.
-};
-
-/// A run as far as its events have told it.
-struct RunRecord {
-    std::optional<RunStarted> started;
-    std::optional<RunResumed> resumed;
-    RunStatus status = RunStatus::Running;
-    std::string reason;
-    // These two start with any that the run has taken over from an earlier one.
-    std::vector<StepFinished> steps;
-    std::vector<ValidationMeasured> validations;
-    std::int64_t checkpointStep = 0; ///< Of the latest; 0 with none.
-    std::vector<RankRecord> ranks;
-    std::vector<Message> messages;
-    /// The latest; null in a model without experts.
-    std::shared_ptr<const ExpertLoadMeasured> expertLoad;
-    // What ended the ranks. A restart clears both.
-    std::optional<RankDied> death;
-    std::optional<HangDetected> hang;
-    std::vector<RunRestarted> restarts;
+/// An outline with every figure of every step.
+struct RunRecord : RunOutline {
+    std::vector<StepFinished> steps; ///< One for each of `marks`.
 
     void apply(RunEvent event);
-    /// The steps that came before the run's own.
-    std::int64_t earlierSteps() const { return resumed ? resumed->step : 0; }
     std::span<const StepFinished> ownSteps() const;
-    /// How far training has got, in this run and any before it.
-    std::int64_t lastStep() const;
-    /// Of its own steps, without the first, which warms caches, when there are others. 0 with none.
-    double medianStepSeconds() const;
 };
 
 /// All that the log holds so far. Throws InputError.
 RunRecord readRun(const RunFolder& folder);
-
-/// The contents of summary.json.
-std::string toSummaryJson(const RunRecord& record);
 
 } // namespace weft

@@ -14,15 +14,14 @@ namespace weft {
 namespace {
 
 void throwFirstError(const Diagnostics& diagnostics, std::string_view toShorten) {
-    for (const auto& [severity, field, message, remedy] : diagnostics.all()) {
-        if (severity != Severity::Error) {
-            continue;
-        }
-        if (!toShorten.empty() && (field == "model" || field.starts_with("training."))) {
-            throw InputError(message, std::string(toShorten));
-        }
-        throw InputError(fmt::format("{}: {}", field, message), remedy);
+    if (!diagnostics.hasErrors()) {
+        return;
     }
+    const auto& [severity, field, message, remedy] = diagnostics.firstError();
+    if (!toShorten.empty() && (field == "model" || field.starts_with("training."))) {
+        throw InputError(message, std::string(toShorten));
+    }
+    throw InputError(fmt::format("{}: {}", field, message), remedy);
 }
 
 Job resolveOrThrow(const Plan& plan, std::string_view toShorten) {

@@ -138,7 +138,13 @@ void startDetached(const RunFolder& folder, Venue venue) {
 }
 
 void requestStop(const RunFolder& folder) {
-    const AppendFile request(folder.stopRequest());
+    // Whatever has that name already is not opened, since it may be a link or a pipe.
+    const FileHandle request(
+        ::open(folder.stopRequest().c_str(), O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    if (!request && errno != EEXIST) {
+        throw std::system_error(errno, std::generic_category(),
+                                "cannot write " + folder.stopRequest().string());
+    }
 }
 
 } // namespace weft

@@ -7,12 +7,12 @@
 namespace weft {
 namespace {
 
-double secondsToEndStep(const Job& job, const RunRecord& record) {
+double secondsToEndStep(const Job& job, const RunOutline& record) {
     constexpr double kLeastSeconds = 3;
     // An asynchronous schedule runs two more steps, and either may be slow.
     constexpr double kSteps = 4;
     double longestSeconds = 0;
-    for (const StepFinished& step : record.ownSteps()) {
+    for (const StepMark& step : record.ownMarks()) {
         longestSeconds = std::max(longestSeconds, step.seconds);
     }
     // A validation may come first, and each of its batches is less work than a step.
@@ -21,7 +21,7 @@ double secondsToEndStep(const Job& job, const RunRecord& record) {
 
 } // namespace
 
-StopDeadline::StopDeadline(const Job& job, RunFolder folder, const RunRecord& record)
+StopDeadline::StopDeadline(const Job& job, RunFolder folder, const RunOutline& record)
     : m_folder(std::move(folder)),
       m_stepSeconds(secondsToEndStep(job, record)),
       m_stalledWriteSeconds(job.plan.cluster.timeoutSeconds.value_or(kDefaultTimeoutSeconds)),

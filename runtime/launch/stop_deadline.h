@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/plan/job.h"
-#include "core/trace/run_record.h"
+#include "core/trace/run_outline.h"
 
 namespace weft {
 
@@ -10,7 +10,7 @@ namespace weft {
 class StopDeadline {
 public:
     /// For a stop that is asked for now.
-    StopDeadline(const Job& job, RunFolder folder, const RunRecord& record);
+    StopDeadline(const Job& job, RunFolder folder, const RunOutline& record);
 
     /// To be asked often, since it watches the checkpoint.
     bool hasPassed();

@@ -7,6 +7,7 @@
 #include "core/plan/plan_file.h"
 #include "core/trace/run_follower.h"
 #include "core/trace/run_options.h"
+#include "core/trace/run_record.h"
 #include "runtime/clock.h"
 #include "runtime/data/data_checks.h"
 #include "runtime/launch/faults/inquest.h"
@@ -25,15 +26,14 @@ namespace weft {
 namespace {
 
 constexpr auto kPollPause = std::chrono::milliseconds(20);
-constexpr double kSecondsForMpirunToEnd = 2;
+constexpr auto kTimeForMpirunToEnd = std::chrono::seconds(2);
 
 Job loadJob(const RunFolder& folder, const Host& host) {
     Diagnostics diagnostics;
     const std::optional<Plan> plan = loadPlan(folder.plan(), diagnostics);
     const std::optional<Job> job = plan ? resolve(*plan, host, diagnostics) : std::nullopt;
     if (!job) {
-        const Diagnostic& first =
-            *std::ranges::find(diagnostics.all(), Severity::Error, &Diagnostic::severity);
+        const Diagnostic& first = diagnostics.firstError();
         throw InputError(first.message, first.remedy);
     }
     return *job;
@@ -61,24 +61,6 @@ void adviseOnDisk(const Job& job, const RunFolder& folder, Diagnostics& advice) 
     }
 }
 
-/// Its exit status; empty if it will have to be killed.
-std::optional<int> askToEnd(ProcessTree& mpirun) {
-    mpirun.terminate();
-    const double killSeconds = nowSeconds() + kSecondsForMpirunToEnd;
-    while (!mpirun.exitStatus() && nowSeconds() < killSeconds) {
-        std::this_thread::sleep_for(kPollPause);
-    }
-    return mpirun.exitStatus();
-}
-
-double elapsedSecondsOf(const RunRecord& record) {
-    double seconds = record.restarts.empty() ? 0 : record.restarts.back().elapsedSeconds;
-    for (const RankRecord& rank : record.ranks) {
-        seconds = std::max(seconds, rank.memory.empty() ? 0 : rank.memory.back().elapsedSeconds);
-    }
-    return std::max(seconds, record.steps.empty() ? 0 : record.steps.back().elapsedSeconds);
-}
-
 class Supervisor {
 public:
     Supervisor(const RunFolder& folder, const Supervision& supervision)
@@ -88,7 +70,7 @@ public:
           m_lock(folder.output()),
           m_follower(folder) {}
 
-    RunRecord run() {
+    RunOutline run() {
         const Host host = Host::detect();
         const Job job = loadJob(m_folder, host);
         Command command =
@@ -102,7 +84,7 @@ public:
             ending = launch(job, command);
         }
         closeLog(job, ending);
-        return std::move(m_record);
+        return std::move(m_run);
     }
 
 private:
@@ -153,8 +135,9 @@ private:
             ProcessTree mpirun(command);
             watch(job, mpirun);
             // Whatever becomes of the ranks from here on is the supervisor's doing.
-            fault = m_inquest->verdict(m_record);
-            exitStatus = askToEnd(mpirun);
+            fault = m_inquest->verdict(m_run);
+            mpirun.terminate();
+            exitStatus = mpirun.awaitExit(kTimeForMpirunToEnd);
         }
         follow();
         if (fault) {
@@ -166,9 +149,8 @@ private:
     /// Until the ranks have ended, or should be ended.
     void watch(const Job& job, ProcessTree& mpirun) {
         for (bool isOver = false; !isOver;) {
-            std::this_thread::sleep_for(kPollPause);
             // Asked first, so that all which it printed is then heard.
-            isOver = mpirun.exitStatus().has_value();
+            isOver = mpirun.awaitExit(kPollPause).has_value();
             follow();
             m_inquest->listen();
             isOver = isOver || m_inquest->isConcluded() || isOutOfPatience(job);
@@ -183,16 +165,16 @@ private:
     /// come again.
     bool isWorthRestarting(const RunEnded& ending) const {
         return ending.status == RunStatus::Failed && findError() == nullptr &&
-               !(m_record.death && m_record.death->isOutOfMemory) &&
-               std::ssize(m_record.restarts) < m_options.restarts;
+               !(m_run.death && m_run.death->isOutOfMemory) &&
+               std::ssize(m_run.restarts) < m_options.restarts;
     }
 
     /// Takes the run back to its last checkpoint, or adds to `ending` why that cannot be done.
     bool prepareRestart(RunEnded& ending) {
         try {
             discardDrafts(m_folder);
-            RunRestarted restart{.attempt = static_cast<int>(m_record.restarts.size()) + 1,
-                                 .elapsedSeconds = elapsedSecondsOf(m_record),
+            RunRestarted restart{.attempt = static_cast<int>(m_run.restarts.size()) + 1,
+                                 .elapsedSeconds = m_run.elapsedSeconds,
                                  .reason = ending.reason};
             if (latestCheckpoint(m_folder)) {
                 const Checkpoint checkpoint(m_folder.path);
@@ -201,8 +183,9 @@ private:
             }
             append(restart);
             follow();
+            const RunRecord record = readRun(m_folder);
             std::string metrics;
-            for (const StepFinished& step : m_record.ownSteps()) {
+            for (const StepFinished& step : record.ownSteps()) {
                 metrics += toMetricsLine(step);
             }
             writeAtomically(m_folder.metrics(), metrics);
@@ -226,7 +209,7 @@ private:
         } catch (const std::system_error&) {
             // A full disk must not hide it from the user too.
             m_supervision.onEvent(event);
-            m_record.apply(event);
+            m_run.note(event);
         }
     }
 
@@ -234,7 +217,7 @@ private:
     bool isOutOfPatience(const Job& job) {
         if (!m_stopDeadline && isStopRequested()) {
             requestStop(m_folder);
-            m_stopDeadline.emplace(job, m_folder, m_record);
+            m_stopDeadline.emplace(job, m_folder, m_run);
             if (job.plan.training.keepCheckpoints > 0) {
                 m_supervision.onEvent(
                     Message{Severity::Note, "stopping once this step has ended and is saved"});
@@ -244,31 +227,28 @@ private:
     }
 
     void follow() {
-        do {
-            for (RunEvent& event : m_follower.poll()) {
-                m_supervision.onEvent(event);
-                m_inquest->noteEvent(event);
-                m_record.apply(std::move(event));
-            }
-        } while (!m_follower.isCaughtUp());
+        m_follower.catchUp([this](RunEvent event) {
+            m_supervision.onEvent(event);
+            m_inquest->noteEvent(event);
+            m_run.note(std::move(event));
+        });
     }
 
     const Message* findError() const {
-        const auto error =
-            std::ranges::find(m_record.messages, Severity::Error, &Message::severity);
-        return error != m_record.messages.end() ? &*error : nullptr;
+        const auto error = std::ranges::find(m_run.messages, Severity::Error, &Message::severity);
+        return error != m_run.messages.end() ? &*error : nullptr;
     }
 
     RunEnded outcome(const Job& job, std::optional<int> exitStatus) const {
         if (const Message* error = findError()) {
             return {RunStatus::Failed, error->text};
         }
-        if (exitStatus == 0 && m_record.lastStep() == job.plan.training.steps) {
+        if (exitStatus == 0 && m_run.lastStep() == job.plan.training.steps) {
             return {RunStatus::Finished};
         }
         // A rank that was sent SIGTERM stops them all, and leaves no request.
         // So does mpirun when it is told to end a run that hangs.
-        if ((exitStatus == 0 && !m_record.hang) || isStopRequested()) {
+        if ((exitStatus == 0 && !m_run.hang) || isStopRequested()) {
             return {RunStatus::Stopped, "stopped on request"};
         }
         // The ranks could not even have said so.
@@ -278,13 +258,13 @@ private:
                                 "the run.",
                                 m_folder.path.string())};
         }
-        if (m_record.death) {
-            return {RunStatus::Failed, fmt::format("{} See {}.", describe(*m_record.death),
-                                                   m_folder.output().string())};
+        if (m_run.death) {
+            return {RunStatus::Failed,
+                    fmt::format("{} See {}.", describe(*m_run.death), m_folder.output().string())};
         }
         return {RunStatus::Failed,
-                m_record.hang ? describe(*m_record.hang)
-                              : explainFailure(m_folder, exitStatus.value(), m_earlierOutputBytes)};
+                m_run.hang ? describe(*m_run.hang)
+                           : explainFailure(m_folder, exitStatus.value(), m_earlierOutputBytes)};
     }
 
     void closeLog(const Job& job, RunEnded ending) {
@@ -292,20 +272,19 @@ private:
         const std::vector<std::int64_t> saved = checkpointSteps(m_folder);
         ending.checkpointStep = saved.empty() ? 0 : saved.back();
         const bool hasLostSteps =
-            job.plan.training.keepCheckpoints > 0 && ending.checkpointStep < m_record.lastStep();
+            job.plan.training.keepCheckpoints > 0 && ending.checkpointStep < m_run.lastStep();
         if (ending.status == RunStatus::Stopped && hasLostSteps) {
-            ending.reason +=
-                fmt::format(", and killed before step {} was saved", m_record.lastStep());
+            ending.reason += fmt::format(", and killed before step {} was saved", m_run.lastStep());
             announce(Message{Severity::Warning, "the run was " + ending.reason});
         }
-        m_record.apply(ending);
+        m_run.note(ending);
         try {
-            writeAtomically(m_folder.summary(), toSummaryJson(m_record));
+            writeAtomically(m_folder.summary(), toSummaryJson(m_run));
             append(ending);
         } catch (const std::system_error& error) {
             if (ending.status != RunStatus::Failed) {
                 ending = {RunStatus::Failed, error.what(), ending.checkpointStep};
-                m_record.apply(ending);
+                m_run.note(ending);
             }
         }
         m_supervision.onEvent(ending);
@@ -316,7 +295,7 @@ private:
     RuntimeOptions m_options;
     AppendFile m_lock;
     RunFollower m_follower;
-    RunRecord m_record;
+    RunOutline m_run;
     std::int64_t m_earlierOutputBytes = 0;      ///< Those of earlier launches.
     std::optional<Inquest> m_inquest;           ///< Of the latest launch.
     std::optional<StopDeadline> m_stopDeadline; ///< Set once a stop has been asked for.
@@ -324,7 +303,7 @@ private:
 
 } // namespace
 
-RunRecord supervise(const RunFolder& folder, const Supervision& supervision) {
+RunOutline supervise(const RunFolder& folder, const Supervision& supervision) {
     return Supervisor(folder, supervision).run();
 }
 

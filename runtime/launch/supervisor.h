@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/trace/run_folder.h"
-#include "core/trace/run_record.h"
+#include "core/trace/run_outline.h"
 #include "runtime/launch/destination.h"
 
 #include <functional>
@@ -20,6 +20,6 @@ struct Supervision {
 /// Runs a created folder to its end. Opens and closes the event log around the ranks' own events,
 /// restarts them if its options say so, writes the summary however they end, and leaves no process
 /// behind. Throws InputError.
-RunRecord supervise(const RunFolder& folder, const Supervision& supervision);
+RunOutline supervise(const RunFolder& folder, const Supervision& supervision);
 
 } // namespace weft

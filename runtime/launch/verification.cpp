@@ -3,7 +3,9 @@
 #include "core/model/safetensors.h"
 #include "core/program/compile.h"
 #include "core/program/held_parameters.h"
+#include "core/trace/run_record.h"
 #include "runtime/launch/launch.h"
+#include "runtime/launch/scratch_folder.h"
 
 #include <fmt/core.h>
 
@@ -70,10 +72,9 @@ std::pair<Job, Program> onOneRank(const Job& job, const Host& host,
     if (program) {
         preflight(*single, *program, host, destination, diagnostics);
     }
-    for (const Diagnostic& diagnostic : diagnostics.all()) {
-        if (diagnostic.severity == Severity::Error) {
-            throw InputError("on one rank, " + diagnostic.message, diagnostic.remedy);
-        }
+    if (diagnostics.hasErrors()) {
+        const Diagnostic& first = diagnostics.firstError();
+        throw InputError("on one rank, " + first.message, first.remedy);
     }
     return {*single, *program};
 }
@@ -81,11 +82,10 @@ std::pair<Job, Program> onOneRank(const Job& job, const Host& host,
 RunRecord runToEnd(const Job& job, const Program& program, const RunFolder& folder,
                    const Supervision& supervision) {
     createRunFolder(job, program, folder);
-    RunRecord record = supervise(folder, supervision);
-    if (record.status != RunStatus::Finished) {
-        throw std::runtime_error(record.reason);
+    if (const RunOutline run = supervise(folder, supervision); run.status != RunStatus::Finished) {
+        throw std::runtime_error(run.reason);
     }
-    return record;
+    return readRun(folder);
 }
 
 std::vector<float> valuesOf(const StoredTensor& tensor) {
@@ -233,14 +233,6 @@ std::vector<Difference> compareRuns(const Job& job, const Program& program, cons
     return differences;
 }
 
-std::filesystem::path makeScratchFolder() {
-    std::string path = std::filesystem::temp_directory_path() / "weft-verify-XXXXXX";
-    if (::mkdtemp(path.data()) == nullptr) {
-        throw std::system_error(errno, std::generic_category(), "cannot make " + path);
-    }
-    return path;
-}
-
 } // namespace
 
 std::int64_t verifiableSteps(const Plan& plan) {
@@ -277,15 +269,12 @@ std::vector<Difference> verifyAgainstOneRank(const Job& job, const Program& prog
                          "drift apart within a step of several updates",
                          "Verify the plan with one epoch.");
     }
-    const std::filesystem::path scratch = makeScratchFolder();
+    ScratchFolder scratch("weft-verify");
     try {
-        std::vector<Difference> differences =
-            compareRuns(job, program, host, scratch, supervision, reference);
-        remove_all(scratch);
-        return differences;
+        return compareRuns(job, program, host, scratch.path(), supervision, reference);
     } catch (const std::runtime_error& error) {
-        if (std::string_view(error.what()).find(scratch.string()) == std::string_view::npos) {
-            remove_all(scratch);
+        if (std::string_view(error.what()).find(scratch.path().string()) != std::string::npos) {
+            scratch.keep();
         }
         throw;
     }

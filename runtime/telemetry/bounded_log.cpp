@@ -1,6 +1,7 @@
 #include "runtime/telemetry/bounded_log.h"
 
 #include "core/base/units.h"
+#include "core/trace/run_follower.h"
 
 #include <fmt/core.h>
 
@@ -22,8 +23,15 @@ void BoundedLog::add(const RunEvent& event) {
 }
 
 void BoundedLog::addLine(std::string_view line) {
-    m_events.append(line);
-    m_sizeBytes += std::ssize(line);
+    if (std::ssize(line) <= kMostLogLineBytes) {
+        m_events.append(line);
+        m_sizeBytes += std::ssize(line);
+    } else if (!std::exchange(m_hasMetLongLine, true)) {
+        add(Message{Severity::Warning,
+                    fmt::format("a rank's timeline takes {}, and those over {} are not logged. "
+                                "--telemetry minimal saves the time to make them.",
+                                formatBytes(std::ssize(line)), formatBytes(kMostLogLineBytes))});
+    }
 }
 
 void BoundedLog::addDetail(std::int64_t step, std::string_view line) {

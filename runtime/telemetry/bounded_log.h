@@ -24,6 +24,7 @@ private:
     std::int64_t m_sizeBytes;
     std::int64_t m_lastDetailedStep = -1;
     bool m_isFull = false;
+    bool m_hasMetLongLine = false;
 };
 
 } // namespace weft

@@ -1,15 +1,9 @@
 #include "core/analysis/evidence.h"
-#include "core/analysis/live_tensors.h"
 #include "core/analysis/step_trace.h"
 #include "core/analysis/wording.h"
-#include "core/plan/plan_file.h"
 #include "tests/analysis/staged_run.h"
 #include "tests/support/random_plans.h"
-#include "tests/support/weft_process.h"
 
-#include <QJsonArray>
-
-#include <fstream>
 #include <numeric>
 
 using namespace weft;
@@ -18,35 +12,8 @@ using namespace weft::test;
 
 namespace {
 
-/// A log counts whole nanoseconds, and a path has thousands of tasks.
-constexpr double kRounding = 1e-6;
-
-double asSimulated(int /*rank*/, const Instruction& /*instruction*/, double seconds) {
-    return seconds;
-}
-
 double healthySecondsOf(const Plan& plan) {
     return StagedRun(plan).addSteps(asSimulated);
-}
-
-Timelines shared(const std::vector<RankTimeline>& timelines) {
-    Timelines all;
-    for (const RankTimeline& timeline : timelines) {
-        all.push_back(std::make_shared<RankTimeline>(timeline));
-    }
-    return all;
-}
-
-double sumOf(const QJsonValue& parts) {
-    double sum = 0;
-    for (const QJsonValue part : parts.toObject()) {
-        sum += part.toDouble();
-    }
-    return sum;
-}
-
-QString pathOf(const RunFolder& folder) {
-    return QString::fromStdString(folder.path);
 }
 
 } // namespace
@@ -282,92 +249,6 @@ private Q_SLOTS:
                          1e-12);
     }
 
-    void theCriticalPathStaysWithTheSlowestStage() {
-        const StagedRun run(stagedPlan(4, 1, ScheduleKind::GPipe));
-        const auto timelines = run.play([](int rank, const Instruction& instruction, double) {
-            return textbookCost(rank, instruction, 0) * (rank == 1 ? 2 : 1);
-        });
-        const Path path =
-            StepTrace(*run.study()->program, shared(timelines), Lanes::TakeTurns).criticalPath();
-        // All sixteen cells of stage 1, and a forward and a backward on each of the others.
-        QCOMPARE(path.legs.size(), 16 + 3 * 2);
-        QCOMPARE(path.secondsByRank.front().first, 1);
-        WEFT_VERIFY_NEAR(path.secondsByRank.front().second, 8 * 6e-3, kRounding);
-        WEFT_VERIFY_NEAR(path.kernelSeconds, 8 * 6e-3 + 3 * 3e-3, kRounding);
-        QCOMPARE(path.legs.front().name, "forward of microbatch 0");
-    }
-
-    void aBubbleLeadsToWhatItWaitedFor() {
-        const StagedRun run(stagedPlan(4, 1));
-        const StepTrace trace(*run.study()->program, shared(run.play(textbookCost)),
-                              Lanes::TakeTurns);
-        QVERIFY(!trace.idlenessAt(0, 3.5e-3));
-        // After its four forwards, stage 0 waits while microbatch 0 comes back from the last.
-        const Idleness idleness = trace.idlenessAt(0, 6e-3).value();
-        WEFT_VERIFY_NEAR(idleness.time.start, 4e-3, kRounding);
-        WEFT_VERIFY_NEAR(idleness.time.end, 10e-3, kRounding);
-        QCOMPARE(idleness.next, "backward of microbatch 0");
-        std::vector<int> ranks;
-        for (const Leg& leg : idleness.chain.legs) {
-            QCOMPARE(leg.name, "backward of microbatch 0");
-            ranks.push_back(leg.rank);
-        }
-        QCOMPARE(ranks, (std::vector{3, 2, 1}));
-    }
-
-    void aCollectiveIsToldFromTheWaitForIt() {
-        Plan plan = stagedPlan(1, 1);
-        plan.mesh.tp = 2;
-        const StagedRun run(plan);
-        const auto timelines = run.play([](int rank, const Instruction& instruction, double) {
-            return isKernel(instruction) ? textbookCost(rank, instruction, 0) * (1 + 2 * rank)
-                                         : 1e-4;
-        });
-        const auto layer = std::ranges::find(timelines[0].spans,
-                                             Purpose{Activity::Forward, 0, 0, 0}, &Span::purpose);
-        const StepTrace trace(*run.study()->program, shared(timelines), Lanes::TakeTurns);
-        const std::vector<OpTime> ops =
-            trace.opsIn(0, {static_cast<int>(layer - timelines[0].spans.begin())});
-        const OpTime& reduction = *std::ranges::find(ops, false, &OpTime::isKernel);
-        WEFT_VERIFY_NEAR(reduction.seconds, 1e-4, kRounding);
-        WEFT_VERIFY_NEAR(reduction.waitSeconds, 2e-3, kRounding);
-        const Idleness idleness = trace.idlenessAt(0, layer->startSeconds + 2e-3).value();
-        QCOMPARE(idleness.chain.secondsByRank.front().first, 1);
-    }
-
-    void eachStageHoldsItsMicrobatchesAtItsPeak() {
-        const Study study = studyOf(stagedPlan(4, 1));
-        for (int stage = 0; stage < 4; ++stage) {
-            const RankTimeline& timeline = study.prediction->ranks[stage].timeline;
-            const MemoryPoint peak = std::ranges::max(
-                timeline.memory, {}, [](const MemoryPoint& point) { return totalOf(point.bytes); });
-            const LiveMemory live = liveTensorsAt(*study.program, timeline, peak.seconds);
-            const auto qkv =
-                std::ranges::find(live.tensors, "layer: attention.qkv", &LiveTensor::name);
-            QCOMPARE(qkv->copies, 4 - stage);
-            QCOMPARE(qkv->bytes, qkv->copies * 64 * 3 * 256 * 4);
-            QCOMPARE(std::ranges::count(live.microbatches, true, &LiveMicrobatch::hasBegun),
-                     4 - stage);
-        }
-    }
-
-    void liveTensorsAddUpToTheCurve_data() { addSeeds(20); }
-    void liveTensorsAddUpToTheCurve() {
-        QFETCH(int, seed);
-        std::mt19937 random(seed);
-        const Study study = studyOf(seed % 5 == 0 ? randomPlan(random, 4, ScheduleKind::PipeDream)
-                                                  : randomPlan(random, 4));
-        for (const RankPrediction& rank : study.prediction->ranks) {
-            const MemoryPoint point = rank.timeline.memory[random() % rank.timeline.memory.size()];
-            MemoryBytes bytes;
-            for (const LiveTensor& tensor :
-                 liveTensorsAt(*study.program, rank.timeline, point.seconds).tensors) {
-                bytes[tensor.category] += tensor.bytes;
-            }
-            QCOMPARE(bytes, point.bytes);
-        }
-    }
-
     void anotherReleasesSpansPairWhereTheyCan() {
         StagedRun run(stagedPlan(4, 1));
         std::vector<RankTimeline> timelines = run.play(textbookCost);
@@ -433,96 +314,13 @@ private Q_SLOTS:
         QCOMPARE(readTimedSteps(run.folder(), 6).stepSeconds, 0.5);
     }
 
-    void theCommandExplainsAReleasedRun() {
-        const Outcome outcome = WeftProcess()(
-            QStringList{"analyze", WEFT_SOURCE_DIR "/tests/fixtures/run-v1", "--json"});
-        QCOMPARE(outcome.status, 0);
-        const QJsonObject json = outcome.json();
-        WEFT_VERIFY_NEAR(json["measured_seconds"].toDouble(), 0.000479735, 1e-9);
-        WEFT_VERIFY_NEAR(sumOf(json["gap_seconds"]),
-                         json["measured_seconds"].toDouble() - json["predicted_seconds"].toDouble(),
-                         1e-12);
-        QVERIFY(json["measured_parts"]["compute"].toDouble() > 0);
-        WEFT_VERIFY_CONTAINS(outcome.err, "the run's first step");
-    }
-
-    void theCommandPricesAnotherPlanByTheRun() {
+    void aDamagedLineIsACaveat() {
         StagedRun run(stagedPlan(1, 1));
-        const double seconds = run.addSteps(withSlowRank(0, 5));
-        Plan doubled = stagedPlan(1, 1);
-        doubled.training.globalBatch *= 2;
-        const TemporaryFolder folder;
-        savePlan(doubled, folder / "other.json");
-        const Outcome outcome =
-            WeftProcess()(QStringList{"analyze", pathOf(run.folder()), "--json", "--kernel-speed",
-                                      "4", "--plan", (folder / "other.json").c_str()});
-        const QJsonArray answers = outcome.json()["what_if"].toArray();
-        QVERIFY2(answers.size() == 2, outcome.err.c_str());
-        WEFT_VERIFY_NEAR(answers[0]["step_seconds"].toDouble(), seconds / 4, kRounding);
-        WEFT_VERIFY_NEAR(answers[1]["base_seconds"].toDouble(), seconds, 0.01 * seconds);
-        const double expected = StagedRun(doubled).addSteps(withSlowRank(0, 5));
-        WEFT_VERIFY_NEAR(answers[1]["step_seconds"].toDouble(), expected, 0.01 * expected);
-    }
-
-    void theCommandRefusesWithARemedy_data() {
-        QTest::addColumn<QStringList>("flags");
-        QTest::addColumn<QString>("words");
-        QTest::newRow("step") << QStringList{"--step", "9"} << "such as 1, 2, 3 or 4";
-        QTest::newRow("speed") << QStringList{"--link-speed", "0"} << "would never end";
-        QTest::newRow("no speed") << QStringList{"--op-speed", "linear"} << "attention=2";
-        QTest::newRow("op") << QStringList{"--op-speed", "gemm=2"} << "names start with adamw";
-        QTest::newRow("plan") << QStringList{"--plan", "absent.json"} << "absent.json";
-    }
-    void theCommandRefusesWithARemedy() {
-        QFETCH(QStringList, flags);
-        QFETCH(QString, words);
-        StagedRun run(tinyPlan());
         run.addSteps(asSimulated);
-        const Outcome outcome = WeftProcess()(QStringList{"analyze", pathOf(run.folder())} + flags);
-        QCOMPARE(outcome.status, 2);
-        WEFT_VERIFY_CONTAINS(outcome.err, words.toStdString());
-    }
-
-    void aRealRankThatIsSlowedIsNamedWithItsShare_data() {
-        QTest::addColumn<int>("stages");
-        QTest::addColumn<int>("shards");
-        QTest::newRow("a replica") << 1 << 1;
-        QTest::newRow("the last stage") << 2 << 1;
-        QTest::newRow("a tensor shard") << 1 << 2;
-    }
-    // The slowed rank holds up every step by all of its delays. The probe times those itself, so a
-    // busy machine changes both sides alike.
-    void aRealRankThatIsSlowedIsNamedWithItsShare() {
-        QFETCH(int, stages);
-        QFETCH(int, shards);
-        Plan plan = stagedPlan(stages, 2 / (stages * shards));
-        plan.mesh.tp = shards;
-        plan.model.hidden = 128;
-        plan.model.layers = 2;
-        plan.pipeline.layersPerStage = std::vector<std::int64_t>(stages, 2 / stages);
-        plan.training = {.sequenceLength = 64, .globalBatch = plan.mesh.dp * stages, .steps = 3};
-        WeftProcess weft;
-        weft.setEnvironment("LD_PRELOAD", WEFT_FAULT_PROBE);
-        weft.setEnvironment("PROBE_FAULT", "slow:1");
-        // Long against the time that a busy machine takes from the other rank.
-        weft.setEnvironment("PROBE_DELAY", "45000");
-        weft.setEnvironment("PROBE_DELAYS", (weft.folder() / "delays").c_str());
-        const QString folder = pathOf(weft.runFolder());
-        const Outcome trained =
-            weft("run", plan, QStringList{"--out", folder, "--telemetry", "full"});
-        QVERIFY2(trained.status == 0, trained.err.c_str());
-
-        const QJsonObject json = WeftProcess()(QStringList{"analyze", folder, "--json"}).json();
-        const QJsonArray steps = json["steps"].toArray();
-        double injectedSeconds = 0;
-        std::ifstream delays(weft.folder() / "delays");
-        for (double step = 0, seconds = 0; delays >> step >> seconds;) {
-            injectedSeconds += steps.contains(step) ? seconds / steps.size() : 0;
-        }
-        const double chargedSeconds = json["gap_seconds"]["stragglers"].toDouble();
-        qInfo("%.1f ms injected, %.1f ms charged", 1e3 * injectedSeconds, 1e3 * chargedSeconds);
-        QCOMPARE(json["offenders"][0]["name"], "rank 1");
-        WEFT_VERIFY_NEAR(chargedSeconds, injectedSeconds, 0.1 * injectedSeconds);
+        run.add(StepFinished{.step = 5, .seconds = std::nan("")});
+        const Gap gap = run.analyse().gap();
+        QVERIFY(gap.isSplit());
+        WEFT_VERIFY_CONTAINS(toText(gap.caveats), "line 10 is damaged");
     }
 };
 

@@ -141,6 +141,14 @@ Plan stagedPlan(int stages, int replicas, ScheduleKind schedule) {
     return plan;
 }
 
+analysis::Timelines shared(const std::vector<RankTimeline>& timelines) {
+    analysis::Timelines all;
+    for (const RankTimeline& timeline : timelines) {
+        all.push_back(std::make_shared<RankTimeline>(timeline));
+    }
+    return all;
+}
+
 double textbookCost(int /*rank*/, const Instruction& instruction, double /*simulatedSeconds*/) {
     if (instruction.name == "linear attention.qkv") {
         return 1e-3;

@@ -7,6 +7,9 @@
 
 namespace weft::test {
 
+/// A log counts whole nanoseconds, and a path has thousands of tasks.
+inline constexpr double kRounding = 1e-6;
+
 /// What an instruction takes on a rank, given what the cost model says.
 using StagedCost = std::function<double(int rank, const Instruction&, double simulatedSeconds)>;
 
@@ -48,6 +51,12 @@ private:
 
 /// Four layers on so many stages and replicas, and eight microbatches for each replica.
 Plan stagedPlan(int stages, int replicas, ScheduleKind = ScheduleKind::OneForwardOneBackward);
+
+inline double asSimulated(int /*rank*/, const Instruction& /*instruction*/, double seconds) {
+    return seconds;
+}
+
+analysis::Timelines shared(const std::vector<RankTimeline>& timelines);
 
 /// A layer's forward takes 1 ms and its backward 2 ms, and nothing else takes any time.
 double textbookCost(int rank, const Instruction& instruction, double simulatedSeconds);

@@ -9,18 +9,6 @@
 using namespace weft;
 using namespace weft::test;
 
-namespace {
-
-RunRecord recordOf(const RunFolder& folder) {
-    RunRecord record;
-    for (RunEvent& event : RunFollower(folder).poll()) {
-        record.apply(std::move(event));
-    }
-    return record;
-}
-
-} // namespace
-
 class TraceTest : public QObject {
     Q_OBJECT
 
@@ -55,24 +43,76 @@ private Q_SLOTS:
         const RunFolder folder{scratch.path()};
         const AppendFile lock(folder.output());
         ::flock(lock.descriptor(), LOCK_EX);
-        const std::string log = toJsonLine(StepFinished{1}) + "damaged\n{\"event\": \"later\"}\n" +
+        const std::string log = toJsonLine(StepFinished{1}) +
+                                "{\"event\": \"later\"}\ndamaged\nand again\n" +
                                 toJsonLine(StepFinished{2});
         AppendFile file(folder.events());
         RunFollower follower(folder);
+        constexpr std::int64_t kWarning = -1;
         std::vector<std::int64_t> steps;
         for (const char byte : log) {
             file.append({&byte, 1});
             for (const RunEvent& event : follower.poll()) {
-                steps.push_back(std::get<StepFinished>(event).step);
+                const auto* step = std::get_if<StepFinished>(&event);
+                steps.push_back(step != nullptr ? step->step : kWarning);
             }
         }
-        QCOMPARE(steps, (std::vector<std::int64_t>{1, 2}));
+        QCOMPARE(steps, (std::vector<std::int64_t>{1, kWarning, 2}));
+        WEFT_VERIFY_CONTAINS(follower.damage().value().message, "events.jsonl, line 3 is damaged");
+    }
+
+    void linesThatNoRunWritesAreLeftOut() {
+        const RankTimeline timeline{.names = {"a"}, .spans = {Span{}}, .slices = {Slice{}}};
+        const std::string measured = toJsonLine(TimelineMeasured{1, timeline});
+        const std::string step = toJsonLine(StepFinished{.step = 7, .seconds = 2});
+        const auto with = [](std::string line, std::string_view old, const std::string& other) {
+            return line.replace(line.find(old), old.size(), other);
+        };
+        RankTimeline shared = timeline;
+        shared.slices.resize(1000);
+        shared.spans.assign(1000, {.sliceCount = 1000});
+        const std::string nest = std::string(1 << 20, '[') + std::string(1 << 20, ']');
+        QVERIFY(parseRunEvent(measured) && parseRunEvent(with(step, ":7", ":7.0")));
+        for (const std::string& line :
+             {with(step, ":7", ":1e300"), with(step, ":7", ":7.5"), with(step, "2.0", "null"),
+              with(step, "2.0", "-2"), with(measured, R"("rank":0)", R"("rank":4294967296)"),
+              with(measured, R"("phases":[)", R"("phases":[)" + nest + ","),
+              toJsonLine(TimelineMeasured{1, shared})}) {
+            QVERIFY2(!parseRunEvent(line), line.substr(0, 200).c_str());
+        }
+    }
+
+    void aLogWithoutItsLastNewlineHasEnded() {
+        const TemporaryFolder scratch;
+        std::string log = toJsonLine(RunStarted{}) + toJsonLine(RunEnded{});
+        log.pop_back();
+        scratch.write("events.jsonl", log);
+        QCOMPARE(readRun({scratch.path()}).status, RunStatus::Finished);
+    }
+
+    void anOutlineFollowsAResumedRunThroughARestart() {
+        RunOutline run;
+        run.note(RunResumed{1});
+        for (const std::int64_t step : {1, 2, 3, 4}) {
+            run.note(StepFinished{.step = step,
+                                  .loss = 10.0 - step,
+                                  .seconds = 0.5 * step,
+                                  .elapsedSeconds = step - 1.0,
+                                  .preference = {.reward = step}});
+        }
+        run.note(RunRestarted{.step = 3});
+        QCOMPARE(run.lastStep(), 3);
+        QCOMPARE(run.ownMarks().size(), 2U);
+        QCOMPARE(run.ownMarks().back().loss, 7);
+        QCOMPARE(run.medianStepSeconds(), 1.5);
+        QCOMPARE(run.firstPreference.reward, 2);
+        QCOMPARE(run.elapsedSeconds, 3);
     }
 
     void aLogThatNobodyIsWritingHasFailed() {
         const TemporaryFolder scratch;
         scratch.write("events.jsonl", toJsonLine(RunStarted{}) + toJsonLine(StepFinished{1}));
-        const RunRecord record = recordOf({scratch.path()});
+        const RunRecord record = readRun({scratch.path()});
         QCOMPARE(record.status, RunStatus::Failed);
         QCOMPARE(record.steps.size(), 1U);
     }
@@ -80,11 +120,11 @@ private Q_SLOTS:
     void refusesALaterFormat() {
         const TemporaryFolder scratch;
         scratch.write("events.jsonl", toJsonLine(RunStarted{.version = kRunFormatVersion + 1}));
-        QVERIFY_THROWS_EXCEPTION(InputError, recordOf({scratch.path()}));
+        QVERIFY_THROWS_EXCEPTION(InputError, readRun({scratch.path()}));
     }
 
     void opensARunOfFormatOne() {
-        const RunRecord record = recordOf({WEFT_SOURCE_DIR "/tests/fixtures/run-v1"});
+        const RunRecord record = readRun({WEFT_SOURCE_DIR "/tests/fixtures/run-v1"});
         QCOMPARE(record.status, RunStatus::Finished);
         QCOMPARE(record.steps.size(), 1U);
         QCOMPARE(record.ranks.size(), 2U);

@@ -34,7 +34,8 @@ Trained train(const Plan& plan, int spoiledStep = 0) {
     const RunFolder folder{scratch / "run"};
     const Study study = studyOf(plan);
     createRunFolder(*study.job, *study.program, folder);
-    Trained result{supervise(folder, {.takeSnapshots = true})};
+    supervise(folder, {.takeSnapshots = true});
+    Trained result{readRun(folder)};
     for (int rank = 0; rank < std::ssize(result.record.ranks); ++rank) {
         std::vector<float>& weights = result.weightsByRank.emplace_back();
         for (const auto& [name, tensor] :

@@ -17,7 +17,6 @@ ExitStatus testTargetCommand(const std::string& name, const PlanOptions& options
 
 ExitStatus runOnTarget(const PlanOptions& options, const RunOptions& run,
                        std::optional<Venue> venue);
-void fetchToResume(const RunFolder& mirror);
 
 // `run` is a folder, or the name of one that is in the list.
 ExitStatus runsCommand(bool isOffline, bool json);

@@ -46,8 +46,4 @@ ExitStatus runOnTarget(const PlanOptions& options, const RunOptions& run,
                                    options.json, launch.diagnostics());
 }
 
-void fetchToResume(const RunFolder& mirror) {
-    remote::fetchRun(mirror, remote::Checkpoints::Latest, terminalCaller());
-}
-
 } // namespace weft::cli

@@ -73,11 +73,7 @@ ExitStatus watchRun(const RunFolder& folder, const remote::Caller& caller,
     Progress progress;
     RunFollower log(folder);
     const auto showNewEvents = [&] {
-        do {
-            for (const RunEvent& event : log.poll()) {
-                progress.show(event);
-            }
-        } while (!log.isCaughtUp());
+        log.catchUp([&](const RunEvent& event) { progress.show(event); });
     };
     if (remote::isMirror(folder)) {
         // The follower asks often whether to go on, and that is the time to show what has come.
@@ -104,7 +100,7 @@ ExitStatus watchRun(const RunFolder& folder, const remote::Caller& caller,
         std::this_thread::sleep_for(std::chrono::milliseconds(50));
     }
     showNewEvents();
-    return reportRun(readRun(folder), folder, prediction, json, diagnostics);
+    return reportRun(readOutline(folder), folder, prediction, json, diagnostics);
 }
 
 } // namespace weft::cli

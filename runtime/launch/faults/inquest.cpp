@@ -86,7 +86,7 @@ bool Inquest::isConcluded() const {
            isLogDead();
 }
 
-std::optional<RunEvent> Inquest::verdict(const RunRecord& record) const {
+std::optional<RunEvent> Inquest::verdict(const RunOutline& record) const {
     if (m_death) {
         RankDied death = *m_death;
         death.cause = death.cause.empty() ? m_brokenInvariant : death.cause;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/trace/guard_report.h"
-#include "core/trace/run_record.h"
+#include "core/trace/run_outline.h"
 #include "runtime/waking_stopwatch.h"
 
 namespace weft {
@@ -21,7 +21,7 @@ public:
     bool isConcluded() const;
 
     /// A RankDied or a HangDetected; empty if nothing is known to be wrong.
-    std::optional<RunEvent> verdict(const RunRecord& record) const;
+    std::optional<RunEvent> verdict(const RunOutline& record) const;
 
 private:
     void hear(std::string_view line);
