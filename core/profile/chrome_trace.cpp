@@ -8,6 +8,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
+#include <set>
 #include <utility>
 
 namespace weft {
@@ -65,10 +67,11 @@ public:
                         R"("traceEvents": [)",
                         m_onlyRank ? fmt::format(R"("rank": {}, )", *m_onlyRank) : "",
                         m_traced.worldSize, nameOf(m_traced.origin));
-        for (const auto& [rank, traced] : m_traced.ranks) {
-            if (m_onlyRank.value_or(rank) == rank) {
-                writeRank(rank, traced);
-            }
+        const auto& ranks = m_traced.ranks;
+        const auto [first, end] =
+            m_onlyRank ? ranks.equal_range(*m_onlyRank) : std::pair(ranks.begin(), ranks.end());
+        for (const auto& [rank, traced] : std::ranges::subrange(first, end)) {
+            writeRank(rank, traced);
         }
         writeFlows();
         m_sink(m_text + "\n]}\n");
@@ -248,6 +251,18 @@ private:
     std::map<std::pair<TransferKey, bool>, int> m_endsSeen; ///< Of sends, and of receives.
 };
 
+/// From its own start. Where steps overlap, a rank's work runs on past the step's end.
+Interval extentOf(const TracedStep& step) {
+    Interval extent{0, step.seconds};
+    for (const auto& [rank, timeline] : step.timelines) {
+        for (const Span& span : timeline->spans) {
+            extent = {std::min(extent.start, span.startSeconds),
+                      std::max(extent.end, span.endSeconds)};
+        }
+    }
+    return extent;
+}
+
 /// HolisticTraceAnalysis would count the steps that were not timed as idle.
 TracedSteps withoutUntimedSteps(TracedSteps traced) {
     double skippedSeconds = 0;
@@ -255,7 +270,8 @@ TracedSteps withoutUntimedSteps(TracedSteps traced) {
         const TracedStep& earlier = traced.steps[index - 1];
         TracedStep& step = traced.steps[index];
         if (step.number != earlier.number + 1) {
-            skippedSeconds = step.startSeconds - (earlier.startSeconds + earlier.seconds);
+            skippedSeconds = step.startSeconds + extentOf(step).start -
+                             (earlier.startSeconds + extentOf(earlier).end);
         }
         step.startSeconds -= skippedSeconds;
     }
@@ -267,10 +283,10 @@ TracedSteps withoutUntimedSteps(TracedSteps traced) {
 
 /// HolisticTraceAnalysis takes every JSON file of a folder for a rank.
 void checkHoldsNoOtherJson(const std::filesystem::path& folder,
-                           const std::vector<std::filesystem::path>& own) {
+                           const std::set<std::filesystem::path>& own) {
     for (const std::filesystem::path& file : std::filesystem::directory_iterator(folder)) {
         const bool isJson = file.extension() == ".json" || file.extension() == ".gz";
-        if (isJson && std::ranges::find(own, file) == own.end()) {
+        if (isJson && !own.contains(file)) {
             throw InputError(fmt::format("{} already holds {}, which would be taken for a rank",
                                          folder.string(), file.filename().string()),
                              "Name a new or empty folder.");
@@ -296,7 +312,7 @@ std::vector<std::filesystem::path> writeRankTraces(const TracedSteps& traced,
         throw InputError(folder.string() + " is a file", "Name a new or empty folder.");
     }
     create_directories(folder);
-    checkHoldsNoOtherJson(folder, files);
+    checkHoldsNoOtherJson(folder, {files.begin(), files.end()});
     const TracedSteps packed = withoutUntimedSteps(traced);
     auto file = files.begin();
     for (const auto& [rank, details] : traced.ranks) {

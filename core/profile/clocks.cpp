@@ -61,16 +61,15 @@ Series seriesOf(const LoadedRank& rank, double shiftSeconds) {
 
 std::vector<Clock> clocksOf(std::span<LoadedRank> ranks) {
     std::vector<Clock> clocks;
+    std::map<std::string, std::size_t> placesByName;
     for (LoadedRank& rank : ranks) {
         const RankProfile& profile = rank.profile;
         const std::string name = profile.host.empty() ? fmt::format("rank {}", profile.rank)
                                                       : "host " + quote(profile.host);
-        auto clock = std::ranges::find(clocks, name, &Clock::name);
-        if (clock == clocks.end()) {
-            clock = clocks.insert(clock, {name});
-        }
-        clock->ranks.push_back(&rank);
-        clock->series.merge(seriesOf(rank, distanceSeconds(ranks.front(), rank)));
+        const auto [place, isNew] = placesByName.try_emplace(name, clocks.size());
+        Clock& clock = isNew ? clocks.emplace_back(Clock{name}) : clocks[place->second];
+        clock.ranks.push_back(&rank);
+        clock.series.merge(seriesOf(rank, distanceSeconds(ranks.front(), rank)));
     }
     return clocks;
 }

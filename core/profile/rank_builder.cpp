@@ -17,6 +17,10 @@ bool namesItsGroup(const TraceEntry& entry) {
            entry.groupDescription != "undefined";
 }
 
+std::int64_t bytesToHold(const TraceEntry& entry) {
+    return static_cast<std::int64_t>(sizeof entry + entry.name.size());
+}
+
 /// Returns how many events it had to leave out.
 std::int64_t sortIntoRows(ProfileTrack& track) {
     std::ranges::stable_sort(track.events, {}, [](const ProfileEvent& event) {
@@ -41,7 +45,7 @@ std::int64_t sortIntoRows(ProfileTrack& track) {
 }
 
 /// An operator that calls a collective may be waiting for it, so only its other children compute.
-void demoteCallersOfCollectives(ProfileTrack& thread, const std::vector<std::string>& names) {
+void demoteCallersOfCollectives(ProfileTrack& thread, const std::deque<std::string>& names) {
     std::vector<ProfileEvent*> open;
     for (ProfileEvent& event : thread.events) {
         if (event.kind != WorkKind::Compute) {
@@ -110,6 +114,7 @@ void RankBuilder::add(const TraceEntry& entry) {
                                          m_file.string(), formatCount(kMaxTrackDepth)),
                              R"(Check that each "B" event has its "E".)");
         }
+        keep(bytesToHold(entry));
         begun.push_back(entry);
     } else if (entry.phase == "E") {
         addEnd(entry);
@@ -125,6 +130,11 @@ RankBuilder::Track& RankBuilder::trackOf(const TraceEntry& entry) {
     if (!isAsBefore) {
         m_latest = m_tracks.try_emplace({entry.process, entry.thread}).first;
     }
+    if (std::ssize(m_tracks) > kMaxTraceTracks) {
+        throw InputError(fmt::format("{} has more than the limit of {} threads and streams",
+                                     m_file.string(), formatCount(kMaxTraceTracks)),
+                         "Open a file for each rank, as the profiler wrote them.");
+    }
     return m_latest->second;
 }
 
@@ -136,6 +146,7 @@ void RankBuilder::addEnd(const TraceEntry& entry) {
     }
     TraceEntry whole = std::move(begun.back());
     begun.pop_back();
+    keep(-bytesToHold(whole));
     whole.nanoseconds = whole.startNanoseconds && entry.startNanoseconds
                             ? std::optional(*entry.startNanoseconds - *whole.startNanoseconds)
                             : std::nullopt;
@@ -153,8 +164,8 @@ void RankBuilder::addComplete(const TraceEntry& entry) {
     }
     const std::int64_t start = *entry.startNanoseconds;
     const std::int64_t origin = *(m_originNanoseconds = m_originNanoseconds.value_or(start));
-    const Interval time{static_cast<double>(start - origin) / 1e9,
-                        static_cast<double>(start + *entry.nanoseconds - origin) / 1e9};
+    const auto sinceOrigin = static_cast<double>(start - origin);
+    const Interval time{sinceOrigin / 1e9, (sinceOrigin + *entry.nanoseconds) / 1e9};
     const bool isTraffic = role->kind == WorkKind::Communication;
     const int name = isTraffic && namesItsGroup(entry)
                          ? nameIndex(fmt::format("{} over {}: {}", entry.collective,
@@ -181,11 +192,37 @@ void RankBuilder::addComplete(const TraceEntry& entry) {
 }
 
 int RankBuilder::nameIndex(const std::string& name) {
-    const auto [known, isNew] = m_nameIndices.try_emplace(name, m_names.size());
-    if (isNew) {
-        m_names.push_back(name);
+    if (const auto known = m_nameIndices.find(name); known != m_nameIndices.end()) {
+        return known->second;
     }
-    return known->second;
+    keep(std::ssize(name));
+    const int index = static_cast<int>(m_names.size());
+    m_nameIndices.emplace(m_names.emplace_back(name), index);
+    return index;
+}
+
+void RankBuilder::keep(std::int64_t bytes) {
+    m_keptBytes += bytes;
+    if (m_keptBytes > kMaxTraceTextBytes) {
+        throw InputError(fmt::format("the names and open events of {} are over the limit of {}",
+                                     m_file.string(), formatBytes(kMaxTraceTextBytes)),
+                         "Profile fewer steps, and without with_stack.");
+    }
+}
+
+/// For one of several ranks in the file, which would otherwise each copy the names of all.
+void RankBuilder::giveOwnNames(RankProfile& rank) {
+    std::unordered_map<int, int> ownIndices;
+    for (ProfileTrack& track : rank.tracks) {
+        for (ProfileEvent& event : track.events) {
+            const auto [own, isNew] = ownIndices.try_emplace(event.name, rank.names.size());
+            if (isNew) {
+                keep(std::ssize(m_names[event.name]));
+                rank.names.push_back(m_names[event.name]);
+            }
+            event.name = own->second;
+        }
+    }
 }
 
 void RankBuilder::moveInto(LoadedRank& rank, const TrackKey& key, Track& track) {
@@ -247,18 +284,20 @@ std::vector<LoadedRank> RankBuilder::finish(const TraceHeader& header, Diagnosti
         profile.file = m_file;
         profile.host = header.host;
         profile.device = m_hasKernels ? header.device : "";
-        profile.names = m_names;
         sortByImportance(profile.tracks);
         std::ranges::sort(profile.steps, {}, &ProfileStep::startSeconds);
-        stretchOverLaunchedWork(profile.steps);
-        makeDisjoint(profile.steps);
         rank.hasKernels = m_hasKernels;
         rank.originNanoseconds = *m_originNanoseconds;
         if (header.origin) {
-            rank.header.rank = std::atoll(process.c_str());
+            rank.header.rank = std::strtoll(process.c_str(), nullptr, 10);
+            giveOwnNames(profile);
         } else {
+            stretchOverLaunchedWork(profile.steps);
             rank.meetings = std::move(m_meetings);
+            profile.names.assign(std::move_iterator(m_names.begin()),
+                                 std::move_iterator(m_names.end()));
         }
+        makeDisjoint(profile.steps);
         ranks.push_back(std::move(rank));
     }
     return ranks;

@@ -3,6 +3,7 @@
 #include "core/base/interval.h"
 #include "core/profile/event_kinds.h"
 
+#include <deque>
 #include <map>
 #include <unordered_map>
 
@@ -10,6 +11,10 @@ namespace weft {
 
 /// Events that would need more rows of their track than this are left out.
 inline constexpr int kMaxTrackDepth = 1024;
+// Of one file.
+inline constexpr std::int64_t kMaxTraceTracks = 100'000;
+/// Its distinct names, and the events that have begun and not ended.
+inline constexpr std::int64_t kMaxTraceTextBytes = 256 << 20;
 
 /// The collectives that hold all members of a process group, in order, by the group's name.
 using Meetings = std::map<std::string, std::vector<Interval>>;
@@ -51,14 +56,18 @@ private:
     void addEnd(const TraceEntry& entry);
     void addComplete(const TraceEntry& entry);
     int nameIndex(const std::string& name);
+    /// Counts text that is kept, or if negative let go.
+    void keep(std::int64_t bytes);
+    void giveOwnNames(RankProfile& rank);
     void moveInto(LoadedRank& rank, const TrackKey& key, Track& track);
     void stretchOverLaunchedWork(std::vector<ProfileStep>& steps);
 
     std::filesystem::path m_file;
     std::map<TrackKey, Track> m_tracks;
     std::map<TrackKey, Track>::iterator m_latest = m_tracks.end();
-    std::vector<std::string> m_names;
-    std::unordered_map<std::string, int> m_nameIndices;
+    std::deque<std::string> m_names;
+    std::unordered_map<std::string_view, int> m_nameIndices;
+    std::int64_t m_keptBytes = 0;
     std::optional<std::int64_t> m_originNanoseconds;
     std::vector<Correlated> m_launches;
     std::vector<Correlated> m_workEnds;

@@ -205,12 +205,14 @@ public:
     }
     bool String(const char* text, unsigned length, bool /*isTemporary*/) {
         m_cursor.noteValueEnd();
+        const std::string_view whole(text, length);
+        const std::string_view label = whole.substr(0, kMaxTraceLabelBytes);
         if (m_scopes.back() == Scope::Event) {
-            takeField(m_entry, m_key, {text, length});
+            takeField(m_entry, m_key, m_key == std::string_view("name") ? whole : label);
         } else if (m_scopes.back() == Scope::Arguments) {
-            takeArgument(m_entry, m_key, {text, length});
+            takeArgument(m_entry, m_key, label);
         } else {
-            takeHeading(m_header, m_scopes.back(), m_key, {text, length});
+            takeHeading(m_header, m_scopes.back(), m_key, label);
         }
         return true;
     }

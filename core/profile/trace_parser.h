@@ -9,6 +9,8 @@ namespace weft {
 
 inline constexpr std::int64_t kMaxTraceValueBytes = 16 << 20;
 inline constexpr int kMaxTraceNesting = 64;
+/// Any text but an event's name is cut to this, since copies are made of it.
+inline constexpr std::size_t kMaxTraceLabelBytes = 256;
 
 /// What Weft uses of one entry of traceEvents.
 struct TraceEntry {

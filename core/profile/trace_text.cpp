@@ -3,6 +3,7 @@
 #include "core/base/diagnostic.h"
 #include "core/base/files.h"
 
+#include <fmt/core.h>
 #include <zlib.h>
 
 #include <utility>
@@ -11,6 +12,9 @@ namespace weft {
 namespace {
 
 constexpr int kChunkBytes = 64 << 10;
+/// Real traces come to a few dozen. So time and memory follow the size on the disk.
+constexpr std::int64_t kMostUnpackingRatio = 200;
+constexpr std::int64_t kAlwaysUnpackedBytes = 32 << 20;
 
 gzFile openTrace(const std::filesystem::path& path) {
     // zlib would wait on a pipe, and would not say why it cannot open a file.
@@ -41,9 +45,15 @@ std::string_view TraceText::nextChunk() {
                          "The file is damaged. Copy it again, or profile again.");
     }
     m_isCutOff = m_isCutOff || status == Z_BUF_ERROR;
+    const std::int64_t earlierBytes = std::exchange(m_fileBytes, gzoffset(m_file.get()));
+    m_textBytes += bytes;
+    if (m_textBytes > kAlwaysUnpackedBytes + kMostUnpackingRatio * m_fileBytes) {
+        throw InputError(fmt::format("{} unpacks to more than the limit of {} times its size",
+                                     m_path.string(), kMostUnpackingRatio),
+                         "If it is a profiler's trace, unpack it with gunzip first.");
+    }
     if (m_onChunk) {
-        const std::int64_t offset = gzoffset(m_file.get());
-        m_onChunk(offset - std::exchange(m_fileBytes, offset));
+        m_onChunk(m_fileBytes - earlierBytes);
     }
 
     std::string_view chunk(m_chunk.data(), bytes);

@@ -32,6 +32,7 @@ private:
     std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> m_file;
     std::vector<char> m_chunk;
     std::int64_t m_fileBytes = 0;
+    std::int64_t m_textBytes = 0;
     bool m_isAtStart = true;
     bool m_isCutOff = false;
 };

@@ -371,6 +371,17 @@ private Q_SLOTS:
         QCOMPARE(profileOf({chromeTraceOf(traced)}).endSeconds, 25.0);
     }
 
+    void filesForRanksKeepOverlappingStepsApart() {
+        const auto late = std::make_shared<RankTimeline>(
+            RankTimeline{.names = {"a"}, .spans = {{.startSeconds = 0.5, .endSeconds = 3}}});
+        const TracedSteps traced{ProfileOrigin::MeasuredOnCpu,
+                                 1,
+                                 {{0, {}}},
+                                 {{1, 0, 2, {{0, late}}}, {9, 20, 2, {{0, late}}}}};
+        const TemporaryFolder folder;
+        QCOMPARE(readProfile(writeRankTraces(traced, folder.path())).endSeconds, 6.0);
+    }
+
     void aRunExportsFromTheCommandLine() {
         Plan plan = tinyPlan();
         plan.mesh.pp = 2;
