@@ -1,6 +1,7 @@
 #include "runtime/remote/connection.h"
 
 #include "core/base/files.h"
+#include "core/base/units.h"
 #include "runtime/clock.h"
 #include "runtime/launch/programs.h"
 #include "runtime/remote/shell_text.h"
@@ -21,7 +22,7 @@ namespace {
 constexpr std::string_view kOutputMark = "<weft-output>";
 constexpr int kSshFailed = 255;
 constexpr auto kWaitSlice = std::chrono::milliseconds(50);
-constexpr auto kShortPause = std::chrono::milliseconds(2);
+constexpr std::int64_t kMostAnswerBytes = 64 << 20;
 /// sshd allows ten sessions on a connection, and followers may have some.
 constexpr std::size_t kSessionsAtOnce = 6;
 
@@ -93,6 +94,9 @@ bool Session::receive() {
         bytes = m_process->read(kWaitSlice);
     } while (bytes && bytes->empty());
     m_unread += bytes.value_or("");
+    if (std::ssize(m_unread) > kMostAnswerBytes) {
+        throw ScriptFailed("it printed more than the limit of " + formatBytes(kMostAnswerBytes));
+    }
     if (const std::size_t mark =
             m_hasBegun ? m_unread.npos : m_unread.find(std::string(kOutputMark) + "\n");
         mark != m_unread.npos) {
@@ -100,11 +104,6 @@ bool Session::receive() {
         m_hasBegun = true;
     }
     return bytes.has_value();
-}
-
-void Session::pause() const {
-    throwIfCancelled(m_caller);
-    std::this_thread::sleep_for(kShortPause);
 }
 
 std::optional<std::string> Session::readLine() {
@@ -118,16 +117,13 @@ std::optional<std::string> Session::readLine() {
     return line;
 }
 
-std::string Session::read(std::int64_t bytes) {
-    while (std::ssize(m_unread) < bytes) {
+std::optional<std::string> Session::readSome() {
+    while (!m_hasBegun || m_unread.empty()) {
         if (!receive()) {
-            finish();
-            throw ScriptFailed("its output was cut short");
+            return std::nullopt;
         }
     }
-    std::string taken = m_unread.substr(0, bytes);
-    m_unread.erase(0, bytes);
-    return taken;
+    return std::exchange(m_unread, {});
 }
 
 void Session::write(std::string_view bytes) {
@@ -147,8 +143,8 @@ std::string Session::finish() {
     m_process->closeInput();
     while (receive()) {
     }
-    while (!m_process->exitStatus()) {
-        pause();
+    while (!m_process->awaitExit(kWaitSlice)) {
+        throwIfCancelled(m_caller);
     }
     const int status = *m_process->exitStatus();
     const std::string errors = m_process->errors();
@@ -322,9 +318,8 @@ void runHere(const Command& command, const Caller& caller,
         throwIfCancelled(caller);
         onOutput(*bytes);
     }
-    while (!process.exitStatus()) {
+    while (!process.awaitExit(kWaitSlice)) {
         throwIfCancelled(caller);
-        std::this_thread::sleep_for(kShortPause);
     }
     if (process.exitStatus() != 0) {
         throwIfCancelled(caller);

@@ -33,8 +33,8 @@ public:
 
     /// Without its newline. Empty at the end of the output.
     std::optional<std::string> readLine();
-    /// Throws as `finish` does if the output ends first.
-    std::string read(std::int64_t bytes);
+    /// Waits for a byte or more. Empty at the end of the output.
+    std::optional<std::string> readSome();
     /// Throws as `finish` does if the script has stopped reading.
     void write(std::string_view bytes);
     /// The rest of the output. Throws ScriptFailed or Unreachable.
@@ -42,7 +42,6 @@ public:
 
 private:
     bool receive();
-    void pause() const;
 
     const Caller& m_caller;
     std::string m_login;

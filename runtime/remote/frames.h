@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -24,12 +25,38 @@ struct Frame {
     std::string bytes;
 };
 
+std::string toBytes(const Frame& frame);
 /// To standard output. Throws std::system_error once nobody listens.
 void sendFrame(const Frame& frame);
 
+inline constexpr std::int64_t kMostFrameHeaderBytes = 4 << 10;
+inline constexpr std::int64_t kMostFrameBytes = 64 << 20;
+
+/// Cuts a stream into frames, however its pieces come.
+class FrameParser {
+public:
+    explicit FrameParser(std::function<void(const Frame&)> onFrame)
+        : m_onFrame(std::move(onFrame)) {}
+
+    /// Throws ScriptFailed over what is no frame.
+    void add(std::string_view piece);
+    /// Throws ScriptFailed if the stream has ended within one.
+    void finish() const;
+
+private:
+    /// Each returns what it has left of the piece.
+    std::string_view addToHeader(std::string_view piece);
+    std::string_view addToBytes(std::string_view piece);
+
+    std::function<void(const Frame&)> m_onFrame;
+    std::string m_header;
+    std::optional<Frame> m_frame; ///< Once its header is whole.
+    std::size_t m_frameBytes = 0;
+};
+
 class Session;
 
-/// Empty at the end of the output. Throws as the session does.
-std::optional<Frame> receiveFrame(Session& session);
+/// To the end of the session's output. Throws as Session::finish does.
+void receiveFrames(Session& session, const std::function<void(const Frame&)>& onFrame);
 
 } // namespace weft::remote

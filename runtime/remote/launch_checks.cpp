@@ -4,7 +4,7 @@
 #include "core/checkpoint/saved_tensors.h"
 #include "core/checkpoint/shelf.h"
 #include "core/plan/plan_file.h"
-#include "core/trace/run_record.h"
+#include "core/trace/run_outline.h"
 #include "runtime/launch/launch.h"
 #include "runtime/launch/preflight.h"
 #include "runtime/remote/bundle.h"
@@ -49,7 +49,7 @@ void checkSameTraining(const RunFolder& mirror, const Job& job, const Host& host
     const std::optional<Job> earlier = plan ? resolve(*plan, host, unread) : std::nullopt;
     Diagnostics changes;
     if (earlier) {
-        checkPlanChanges(planToSave(*earlier), {.steps = readRun(mirror).checkpointStep},
+        checkPlanChanges(planToSave(*earlier), {.steps = readOutline(mirror).checkpointStep},
                          planToSave(job), changes);
     }
     for (const Diagnostic& change : changes.all()) {

@@ -1,5 +1,6 @@
 #include "runtime/remote/log_ends.h"
 
+#include "core/trace/run_follower.h"
 #include "runtime/remote/shell_text.h"
 
 #include <algorithm>
@@ -48,10 +49,13 @@ std::optional<RunEnded> endingOf(const InputFile& log) {
 std::optional<StepFinished> lastStepOf(const InputFile& log) {
     // A restart voids the later steps before it.
     std::int64_t latestThatCounts = std::numeric_limits<std::int64_t>::max();
-    // The windows overlap by more than a step's line.
-    for (std::int64_t end = log.sizeBytes(); end > 0 && latestThatCounts > 0;
-         end -= kEndBytes / 2) {
+    constexpr std::int64_t kOverlapBytes = 16 << 10; // More than either kind of line.
+    std::int64_t lineEnd = log.sizeBytes();
+    for (std::int64_t end = lineEnd;
+         end > 0 && latestThatCounts > 0 && lineEnd - end <= kMostLogLineBytes;
+         end -= kEndBytes - kOverlapBytes) {
         const std::vector<std::string> lines = splitAtAny(bytesOf(log, end - kEndBytes, end), "\n");
+        lineEnd = lines.size() > 1 ? end : lineEnd;
         for (const std::string& line : lines | std::views::reverse) {
             if (const auto restart = eventIn<RunRestarted>(line, R"("restarted")")) {
                 latestThatCounts = std::min(latestThatCounts, restart->step);

@@ -4,10 +4,9 @@
 #include "core/base/words.h"
 #include "core/checkpoint/checkpoint.h"
 #include "core/checkpoint/shelf.h"
-#include "core/plan/plan_file.h"
 #include "runtime/launch/launch.h"
+#include "runtime/remote/checkpoint_receiver.h"
 #include "runtime/remote/connection.h"
-#include "runtime/remote/frames.h"
 #include "runtime/remote/log_ends.h"
 #include "runtime/remote/scripts.h"
 #include "runtime/remote/shell_text.h"
@@ -22,87 +21,6 @@ namespace {
 
 constexpr int kOriginVersion = 1;
 constexpr std::int64_t kMostRecordBytes = 1 << 16;
-
-/// Writes one checkpoint after another into a mirror. Each is a draft until it has been verified.
-class CheckpointReceiver {
-public:
-    CheckpointReceiver(const RunFolder& mirror, const Caller& caller)
-        : m_mirror(mirror), m_caller(caller) {}
-    CheckpointReceiver(const CheckpointReceiver&) = delete;
-    CheckpointReceiver& operator=(const CheckpointReceiver&) = delete;
-    ~CheckpointReceiver() { discardDrafts(m_mirror); }
-
-    void take(const Frame& frame) {
-        if (frame.kind == FrameKind::Whole && frame.name == m_mirror.manual().filename()) {
-            writeAtomically(m_mirror.manual(), frame.bytes);
-        } else if (frame.kind == FrameKind::Checkpoint) {
-            m_steps.push_back(std::atoll(frame.name.c_str()));
-            m_progress = {fmt::format("fetching the checkpoint of step {}", m_steps.back()), 0,
-                          frame.number};
-            discardDrafts(m_mirror);
-        } else if (m_steps.empty()) {
-            throw ScriptFailed("the head sent no checkpoint's name");
-        } else if (frame.kind == FrameKind::Part && isMadeOf(frame.name, "._-")) {
-            create_directories(draft());
-            AppendFile(draft() / frame.name).append(frame.bytes);
-            m_progress.doneBytes =
-                std::min(m_progress.totalBytes, m_progress.doneBytes + std::ssize(frame.bytes));
-            m_caller.onProgress(m_progress);
-        } else if (frame.kind == FrameKind::CaughtUp) {
-            publish();
-        }
-    }
-
-    std::vector<std::int64_t> steps() const {
-        std::vector<std::int64_t> steps = m_steps;
-        std::ranges::sort(steps);
-        return steps;
-    }
-
-private:
-    std::filesystem::path draft() const { return draftOf(m_mirror, m_steps.back()); }
-
-    void publish() const {
-        const Checkpoint received(draft());
-        received.verify(Contents::Everything);
-        for (const ListedFile& file : received.manifest().files) {
-            flushToDisk(draft() / file.name);
-        }
-        // One that is here already was asked for again because it is damaged.
-        remove_all(m_mirror.checkpoint(m_steps.back()));
-        publishCheckpoint(m_mirror, withPathsHere(received));
-    }
-
-    /// An export and inference find the tokenizer by the checkpoint's paths, which are the hosts'.
-    Manifest withPathsHere(const Checkpoint& received) const {
-        Manifest manifest = received.manifest();
-        Diagnostics unread;
-        const std::optional<Plan> ofMirror = loadPlan(m_mirror.plan(), unread);
-        if (!ofMirror) {
-            return manifest;
-        }
-        const Plan here = withAbsolutePaths(*ofMirror);
-        Plan plan = received.plan();
-        plan.data = here.data;
-        plan.cluster.deviceFile = here.cluster.deviceFile;
-        plan.pipeline.orderFile = here.pipeline.orderFile;
-        remove(draft() / kPlanFile);
-        ListedFileWriter writer(draft() / kPlanFile);
-        writer.append(weft::toJson(plan));
-        std::erase_if(manifest.files,
-                      [](const ListedFile& file) { return file.name == kPlanFile; });
-        manifest.files.push_back(writer.finish());
-        if (const auto& from = here.model.from) {
-            manifest.modelSource = is_directory(*from) ? *from : from->parent_path();
-        }
-        return manifest;
-    }
-
-    const RunFolder& m_mirror;
-    const Caller& m_caller;
-    std::vector<std::int64_t> m_steps;
-    Progress m_progress;
-};
 
 bool isIntact(const std::filesystem::path& checkpoint) {
     try {
@@ -231,10 +149,7 @@ std::vector<std::int64_t> fetchRun(const RunFolder& mirror, Checkpoints which,
     Connection connection(target, caller);
     Session session = connection.start({enterRunScript(target, origin.run) + command, {}, true});
     CheckpointReceiver receiver(mirror, caller);
-    while (const std::optional<Frame> frame = receiveFrame(session)) {
-        receiver.take(*frame);
-    }
-    session.finish();
+    receiveFrames(session, [&](const Frame& frame) { receiver.take(frame); });
     // The log then tells of every checkpoint that has come.
     MirrorFollower(mirror).catchUp(caller);
     return receiver.steps();

@@ -1,12 +1,10 @@
-#include "core/trace/run_record.h"
 #include "runtime/clock.h"
 #include "runtime/remote/connection.h"
-#include "runtime/remote/frames.h"
 #include "runtime/remote/log_ends.h"
 #include "runtime/remote/mirror.h"
+#include "runtime/remote/mirror_files.h"
 #include "runtime/remote/relay.h"
 #include "runtime/remote/scripts.h"
-#include "runtime/remote/shell_text.h"
 #include "runtime/remote/target_store.h"
 
 #include <fcntl.h>
@@ -32,14 +30,6 @@ void waitUnlessCancelled(double seconds, const Caller& caller) {
     }
 }
 
-/// A folder from someone else could link a file of the run's to one of the user's.
-void requirePlainFile(const std::filesystem::path& path) {
-    if (std::error_code absent; is_symlink(path, absent)) {
-        throw InputError(path.string() + " is a link, which a mirror does not write through",
-                         "Remove it.");
-    }
-}
-
 } // namespace
 
 /// The mirror's files are their own bookmarks: the head is asked for what lies past their ends. So
@@ -48,11 +38,7 @@ class MirrorFollower::Work {
 public:
     explicit Work(RunFolder mirror)
         : m_mirror(std::move(mirror)), m_origin(requireOrigin(m_mirror)) {
-        for (const std::filesystem::path& file :
-             {m_mirror.events(), m_mirror.metrics(), m_mirror.output(), m_mirror.summary(),
-              m_mirror.manual(), m_mirror.checkpoints(), queueFileOf(m_mirror)}) {
-            requirePlainFile(file);
-        }
+        requireOwnFiles(m_mirror);
         if (!hasEnded()) {
             m_target = findTarget(m_origin.target);
             const AppendFile log(m_mirror.events());
@@ -137,35 +123,11 @@ private:
                 report(LinkState::Lost, m_target.name + " has stopped answering");
             }
         };
-        while (const std::optional<Frame> frame = receiveFrame(session)) {
+        receiveFrames(session, [this](const Frame& frame) {
             m_hasHeard = true;
-            take(*frame);
+            addToMirror(m_mirror, frame);
             report(LinkState::Connected);
-        }
-        session.finish();
-    }
-
-    void take(const Frame& frame) {
-        const std::filesystem::path file = m_mirror.path / frame.name;
-        if (frame.kind == FrameKind::Part &&
-            std::ranges::count(growingFilesOf(m_mirror), file) > 0) {
-            AppendFile growing(file);
-            resize_file(file, std::min<std::uintmax_t>(frame.number, file_size(file)));
-            growing.append(frame.bytes);
-        } else if (frame.kind == FrameKind::Whole && file == m_mirror.summary()) {
-            writeAtomically(file, frame.bytes);
-        } else if (frame.kind == FrameKind::Queue) {
-            std::vector<std::string> lines = splitAtAny(frame.bytes, "\n");
-            lines.resize(3);
-            if (const QueueState queue{lines[0], lines[1], lines[2]};
-                queue != queueStateOf(m_mirror)) {
-                recordQueueState(m_mirror, queue);
-            }
-        } else if (frame.kind == FrameKind::Closing) {
-            const bool isMidLine = endsMidLine(InputFile(m_mirror.events()));
-            AppendFile(m_mirror.events()).append((isMidLine ? "\n" : "") + frame.bytes);
-            writeAtomically(m_mirror.summary(), toSummaryJson(readRun(m_mirror)));
-        }
+        });
     }
 
     RunFolder m_mirror;

@@ -3,6 +3,7 @@
 #include "core/base/files.h"
 #include "core/checkpoint/checkpoint.h"
 #include "core/checkpoint/shelf.h"
+#include "core/trace/run_follower.h"
 #include "runtime/clock.h"
 #include "runtime/remote/frames.h"
 #include "runtime/remote/log_ends.h"
@@ -75,9 +76,7 @@ public:
 
     RunEnded ending() const {
         const std::vector<std::int64_t> saved = checkpointSteps(m_run);
-        RunEnded ending{RunStatus::Failed,
-                        "the run's supervisor was killed before it closed the log",
-                        saved.empty() ? 0 : saved.back()};
+        RunEnded ending{RunStatus::Failed, kSupervisorWasKilled, saved.empty() ? 0 : saved.back()};
         if (m_queue.job.empty()) {
             return ending;
         }

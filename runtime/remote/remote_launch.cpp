@@ -1,7 +1,7 @@
 #include "runtime/remote/remote_launch.h"
 
 #include "core/base/check.h"
-#include "core/base/json.h"
+#include "core/base/json_record.h"
 #include "core/plan/plan_file.h"
 #include "runtime/launch/gpu_gaps.h"
 #include "runtime/launch/launch.h"
@@ -78,13 +78,14 @@ void Launch::State::prepareOnHead(Connection& connection) const {
                                request.resume->restartsData ? " --restart-data" : "");
     }
     const std::string answer = connection.run({command + " || [ $? = 2 ]", {}, true});
-    for (const Json& found : parseJson(answer).at("diagnostics").get<std::vector<Json>>()) {
-        if (found.at("severity") == nameOf(Severity::Error)) {
-            const std::string field = found.at("field");
+    const Json document = parseJson(answer);
+    JsonRecord reply(document);
+    for (const Json& item : reply.require("diagnostics")) {
+        if (JsonRecord found(item); found.choice<Severity>("severity") == Severity::Error) {
+            const std::string field = found.text("field");
             throw InputError(fmt::format("on {}: {}{}", survey.head.name,
-                                         field.empty() ? "" : field + ": ",
-                                         found.at("message").get<std::string>()),
-                             found.at("remedy"));
+                                         field.empty() ? "" : field + ": ", found.text("message")),
+                             found.text("remedy"));
         }
     }
 }

@@ -1,6 +1,7 @@
 #include "runtime/remote/run_list.h"
 
 #include "core/plan/plan_file.h"
+#include "core/trace/run_follower.h"
 #include "runtime/launch/run_index.h"
 #include "runtime/remote/log_ends.h"
 #include "runtime/remote/target.h"
@@ -49,7 +50,7 @@ ListedRun glanceAt(const RunFolder& folder) {
         run.queue = run.queue ? std::optional(QueueState{run.queue->job}) : std::nullopt;
     } else if (!mayGoOn) {
         run.status = RunStatus::Failed;
-        run.reason = "the run's supervisor was killed before it closed the log";
+        run.reason = kSupervisorWasKilled;
     }
     return run;
 }

@@ -35,7 +35,7 @@ bool usesSrun(const Target& target) {
 /// Weft's settings, and then the target's own, which so take their place.
 Target withRuntimeSettings(const RunLayout& layout) {
     Target target = layout.target;
-    std::vector<std::string> settings{"OPENBLAS_NUM_THREADS=1", "OMPI_MCA_mpi_yield_when_idle=1"};
+    std::vector<std::string> settings{"OMPI_MCA_mpi_yield_when_idle=1"};
     if (target.kind != TargetKind::Slurm && layout.placement.size() == 1) {
         std::ranges::copy(oneMachineSettings(), std::back_inserter(settings));
     } else if (target.kind == TargetKind::Ssh) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace weft::remote {
 namespace {
@@ -67,6 +68,11 @@ std::string trimmed(std::string_view text) {
     return first == std::string_view::npos
                ? std::string()
                : std::string(text.substr(first, text.find_last_not_of(kSpaces) + 1 - first));
+}
+
+std::int64_t countIn(std::string_view text, std::int64_t most) {
+    // It saturates, where atoll would be undefined.
+    return std::clamp<std::int64_t>(std::strtoll(std::string(text).c_str(), nullptr, 10), 0, most);
 }
 
 bool hasControlCharacter(std::string_view text) {

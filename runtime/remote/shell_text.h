@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,6 +18,8 @@ std::string forAnyLoginShell(std::string_view script);
 /// The parts between any of the separators, without the empty ones.
 std::vector<std::string> splitAtAny(std::string_view text, std::string_view separators);
 std::string trimmed(std::string_view text);
+/// The whole number that the text starts with, held to 0 to `most`; 0 if there is none.
+std::int64_t countIn(std::string_view text, std::int64_t most);
 bool hasControlCharacter(std::string_view text);
 /// Not empty, and all letters, digits and those of `others`.
 bool isMadeOf(std::string_view text, std::string_view others);

@@ -193,7 +193,7 @@ void Shipping::passOn(const Shipment& shipment, const std::string& host, Connect
         "cd {0} && : >{1} && tar -cf - {2} {1} | {3} || exit 1", shellWord(m_store.string()),
         kEndOfArchive, shipment.key, fromHeadTo(host, receivingScript(shipment)))});
     while (const std::optional<std::string> line = session.readLine()) {
-        const std::int64_t bytes = std::atoll(line->c_str()) << 10;
+        const std::int64_t bytes = countIn(*line, shipment.bytes) << 10;
         progress.doneBytes =
             std::max(progress.doneBytes, earlierBytes + std::min(bytes, shipment.bytes));
         connection.caller().onProgress(progress);

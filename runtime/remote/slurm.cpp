@@ -1,6 +1,8 @@
 #include "runtime/remote/slurm.h"
 
+#include "core/base/units.h"
 #include "core/base/words.h"
+#include "core/cluster/mesh.h"
 #include "runtime/launch/process.h"
 #include "runtime/launch/programs.h"
 #include "runtime/remote/shell_text.h"
@@ -62,13 +64,20 @@ std::vector<SurveyedGpu> gpusOfResources(const std::string& resources, const std
         if (parts.size() < 2 || parts.front() != "gpu") {
             continue;
         }
-        const std::string name = parts.size() > 2 ? parts[1] : "GPU";
+        constexpr std::size_t kLongestType = 64;
+        const std::string name = parts.size() > 2 ? parts[1].substr(0, kLongestType) : "GPU";
         if (type.empty() || normalised(type) == normalised(name)) {
-            const int count = std::clamp(std::atoi(parts.back().c_str()), 0, kMostGpusOfNode);
+            const std::int64_t count = countIn(parts.back(), kMostGpusOfNode - std::ssize(gpus));
             gpus.insert(gpus.end(), count, {name});
         }
     }
     return gpus;
+}
+
+/// By the short form of its state, which may have a mark after it.
+bool takesJobs(std::string_view state) {
+    return std::ranges::none_of(std::array{"down", "drain", "drng", "fail", "futr", "inval"},
+                                [state](const char* out) { return state.starts_with(out); });
 }
 
 } // namespace
@@ -108,20 +117,24 @@ std::vector<SurveyedHost> nodesIn(std::string_view listing, const SlurmSettings&
     constexpr std::size_t kColumns = 6;
     std::vector<SurveyedHost> nodes;
     std::set<std::string> seen;
-    for (const std::string& line : splitAtAny(listing, "\n")) {
+    std::int64_t gpus = 0;
+    for (const std::string& line : splitAtAny(listing, "\r\n")) {
         const std::vector<std::string> columns = splitAtAny(line, "|");
-        if (columns.size() != kColumns) {
+        const bool isWanted = columns.size() == kColumns &&
+                              (!settings.partition.empty() || columns[1].ends_with('*'));
+        if (!isWanted || !takesJobs(columns[4]) || !seen.insert(columns[0]).second) {
             continue;
         }
-        const std::string& state = columns[4];
-        const bool isWanted = !settings.partition.empty() || columns[1].ends_with('*');
-        const bool isOut = state.starts_with("down") || state.starts_with("drain") ||
-                           state.starts_with("fail") || state.starts_with("inval");
-        if (isWanted && !isOut && seen.insert(columns[0]).second) {
-            nodes.push_back({.name = columns[0],
-                             .resources = {std::max(1, std::atoi(columns[2].c_str())),
-                                           std::atoll(columns[3].c_str()) << 20},
-                             .gpus = gpusOfResources(columns[5], settings.gpuType)});
+        const auto cores = static_cast<int>(countIn(columns[2], kMostCoresOfHost));
+        nodes.push_back(
+            {.name = columns[0],
+             .resources = {std::max(1, cores), countIn(columns[3], kMostBytesOfHost >> 20) << 20},
+             .gpus = gpusOfResources(columns[5], settings.gpuType)});
+        gpus += std::ssize(nodes.back().gpus);
+        if (std::ssize(nodes) + gpus > kMaxRanks) {
+            throw InputError(fmt::format("sinfo lists more than the limit of {} nodes and GPUs",
+                                         formatCount(kMaxRanks)),
+                             "Name a smaller partition, or a gpu_type.");
         }
     }
     return nodes;
@@ -139,6 +152,16 @@ std::string sbatchLine(std::string_view option) {
     return fmt::format("#SBATCH \"{}\"\n", escaped);
 }
 
+QueueState queueStateIn(std::string_view listing, const std::string& job) {
+    for (const std::string& line : splitAtAny(listing, "\r\n")) {
+        if (const auto columns = splitAtAny(line, "|");
+            columns.size() == 3 && columns[0] == "job") {
+            return {job, columns[1], columns[2] == "None" ? "" : columns[2]};
+        }
+    }
+    return {job};
+}
+
 QueueState askQueue(const std::string& job) {
     constexpr double kSecondsToAnswer = 60;
     Command squeue{findOnPath({"squeue"}, "Load Slurm in the target's set-up lines."),
@@ -147,12 +170,7 @@ QueueState askQueue(const std::string& job) {
         squeue.environment.push_back(fmt::format("LD_LIBRARY_PATH={}", sitePath));
     }
     try {
-        for (const std::string& line : splitAtAny(outputOf(squeue, kSecondsToAnswer), "\n")) {
-            if (const auto columns = splitAtAny(line, "|");
-                columns.size() == 3 && columns[0] == "job") {
-                return {job, columns[1], columns[2] == "None" ? "" : columns[2]};
-            }
-        }
+        return queueStateIn(outputOf(squeue, kSecondsToAnswer), job);
     } catch (const std::runtime_error& error) {
         if (std::string_view(error.what()).find("Invalid job id") == std::string_view::npos) {
             throw;

@@ -88,7 +88,9 @@ public:
         const std::vector<std::string> values = all(key);
         return values.empty() ? "" : values.front();
     }
-    std::int64_t number(const std::string& key) const { return std::atoll(text(key).c_str()); }
+    std::int64_t bytes(const std::string& key, std::int64_t unitBytes) const {
+        return countIn(text(key), kMostBytesOfHost / unitBytes) * unitBytes;
+    }
 
 private:
     std::vector<std::string> m_lines;
@@ -117,8 +119,8 @@ SurveyedHost hostIn(const ProbeReply& reply, const HostSlots& given) {
     SurveyedHost host{
         .name = given.name,
         .slots = given.slots,
-        .resources = {std::max(1, static_cast<int>(reply.number("cores"))),
-                      reply.number("memory_kib") << 10},
+        .resources = {std::max(1, static_cast<int>(countIn(reply.text("cores"), kMostCoresOfHost))),
+                      reply.bytes("memory_kib", 1024)},
         .links = linksIn(reply),
         .topology = fmt::format("{}", fmt::join(reply.all("topology"), "\n")),
         .architecture = reply.text("architecture"),
@@ -127,15 +129,16 @@ SurveyedHost hostIn(const ProbeReply& reply, const HostSlots& given) {
         .mpirun = reply.text("mpirun"),
         .isRoot = reply.text("user") == "0",
     };
-    if (const std::int64_t limit = reply.number("memory_limit"); limit > 0) {
+    if (const std::int64_t limit = reply.bytes("memory_limit", 1); limit > 0) {
         host.resources.memoryBytes = std::min(host.resources.memoryBytes, limit);
     }
     if (!reply.text("disk_kib").empty()) {
-        host.freeDiskBytes = reply.number("disk_kib") << 10;
+        host.freeDiskBytes = reply.bytes("disk_kib", 1024);
     }
     for (const std::string& line : reply.all("gpu")) {
         if (const std::size_t comma = line.find(','); comma != line.npos) {
-            host.gpus.push_back({trimmed(line.substr(comma + 1)), std::atoll(line.c_str()) << 20});
+            host.gpus.push_back(
+                {trimmed(line.substr(comma + 1)), countIn(line, kMostBytesOfHost >> 20) << 20});
         }
     }
     return host;

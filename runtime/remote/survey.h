@@ -7,6 +7,10 @@
 
 namespace weft::remote {
 
+// Whatever a host says of itself is held to these.
+inline constexpr int kMostCoresOfHost = 1 << 16;
+inline constexpr std::int64_t kMostBytesOfHost = std::int64_t{1} << 60;
+
 struct SurveyedGpu {
     std::string name;
     std::int64_t memoryBytes = 0; ///< 0 where Slurm's word is all there is.

@@ -11,6 +11,8 @@
 #include <fmt/core.h>
 #include <sys/file.h>
 
+#include <set>
+
 namespace weft::remote {
 namespace {
 
@@ -41,12 +43,12 @@ std::optional<int> countOf(JsonRecord& record, const std::string& key) {
                             : std::optional(static_cast<int>(record.number(key, 0, kMost)));
 }
 
-Target targetFrom(const Json& entry) {
+Target targetFrom(const Json& entry, const std::filesystem::path& folder) {
     JsonRecord record(entry);
     const auto word = [&](const char* key) { return trimmed(record.text(key, "")); };
     const auto file = [&](const char* key) {
         const std::string path = record.text(key, "");
-        return path.empty() ? std::filesystem::path() : targetsFile().parent_path() / path;
+        return path.empty() ? std::filesystem::path() : folder / path;
     };
     Target target{
         .name = word("name"),
@@ -109,12 +111,11 @@ OrderedJson entryOf(const Target& target) {
 void requireSound(const Target& target) {
     Diagnostics diagnostics;
     checkTarget(target, diagnostics);
-    for (const Diagnostic& found : diagnostics.all()) {
-        if (found.severity == Severity::Error) {
-            throw InputError(
-                fmt::format("target {}: {}: {}", quote(target.name), found.field, found.message),
-                found.remedy);
-        }
+    if (diagnostics.hasErrors()) {
+        const Diagnostic& first = diagnostics.firstError();
+        throw InputError(
+            fmt::format("target {}: {}: {}", quote(target.name), first.field, first.message),
+            first.remedy);
     }
 }
 
@@ -123,7 +124,7 @@ auto isTargetNamed(std::string_view name) {
         [wanted = normalised(name)](const Target& each) { return normalised(each.name) == wanted; };
 }
 
-std::vector<Target> targetsIn(const Json& document) {
+std::vector<Target> targetsIn(const Json& document, const std::filesystem::path& folder) {
     JsonRecord record(document);
     record.number("weft_targets", kTargetsVersion, kTargetsVersion);
     const Json* entries = record.find("targets");
@@ -132,14 +133,15 @@ std::vector<Target> targetsIn(const Json& document) {
         throw InputError("it has no list of targets", R"(Write "targets": [...].)");
     }
     std::vector<Target> targets;
+    std::set<std::string> names;
     for (const Json& entry : *entries) {
         try {
-            Target target = targetFrom(entry);
+            Target target = targetFrom(entry, folder);
             // Its other problems wait until it is used, so that it can still be edited or removed.
             if (target.name.empty() || hasControlCharacter(target.name)) {
                 throw InputError("its name is " + quote(target.name), "Give it a plain one.");
             }
-            if (std::ranges::any_of(targets, isTargetNamed(target.name))) {
+            if (!names.insert(normalised(target.name)).second) {
                 throw InputError("an earlier one is called " + quote(target.name), "Rename one.");
             }
             targets.push_back(std::move(target));
@@ -186,14 +188,13 @@ std::filesystem::path targetsFile() {
     return userFolder("XDG_CONFIG_HOME", ".config") / "targets.json";
 }
 
-std::vector<Target> savedTargets() {
-    const std::filesystem::path file = targetsFile();
+std::vector<Target> savedTargets(const std::filesystem::path& file) {
     if (std::error_code absent; !exists(file, absent)) {
         return {};
     }
     const Json document = readJson(file, kMostTargetsBytes);
     try {
-        std::vector<Target> targets = targetsIn(document);
+        std::vector<Target> targets = targetsIn(document, file.parent_path());
         std::ranges::sort(targets, {}, [](const Target& each) { return normalised(each.name); });
         return targets;
     } catch (const InputError& error) {

@@ -10,7 +10,7 @@ namespace weft::remote {
 std::filesystem::path targetsFile();
 
 /// By name, without `thisMachine()`.
-std::vector<Target> savedTargets();
+std::vector<Target> savedTargets(const std::filesystem::path& file = targetsFile());
 
 /// A saved one, or `thisMachine()`. Letter case does not matter.
 Target findTarget(std::string_view name);

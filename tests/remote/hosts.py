@@ -115,8 +115,7 @@ class Hosts:
         for folder in ("bin", "sbin", "lib/" + sysconfig.get_config_var("MULTIARCH")):
             layers = f"{SERVERS.resolve()}/usr/{folder}:/usr/{folder}"
             shell(f"mount -t overlay -o 'lowerdir={layers}' none /usr/{folder}")
-        # The hosts do not inherit OpenBLAS's settings, by which sums round differently.
-        unwanted = "XDG_", "SSH_", "SLURM", "OPENBLAS_"
+        unwanted = "XDG_", "SSH_", "SLURM"
         for name in [name for name in os.environ if name.startswith(unwanted)]:
             del os.environ[name]
         os.environ.update(HOME=str(HOME), XDG_RUNTIME_DIR="/run/user")

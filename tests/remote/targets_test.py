@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import shutil
 import sys
 import tempfile
 import unittest
@@ -168,6 +169,16 @@ class TargetsTest(WeftTest):
         self.assertEqual(self.answer("run", plan, "--target=mine")["status"], "finished")
         self.assertIn("ran", (self.folder / "set-up").read_text())
         self.assertFalse((self.folder / "contacted").exists())
+
+    def test_a_pipe_in_a_runs_folder_holds_nothing_up(self):
+        fixture = Path(__file__).parents[1] / "fixtures/run-v1"
+        for name in ("events.jsonl", "plan.json", "output.log", "remote.json"):
+            run = shutil.copytree(fixture, self.folder / f"pipe-{name}")
+            (run / name).unlink(missing_ok=True)
+            os.mkfifo(run / name)
+            command = "follow" if name == "remote.json" else "analyze"
+            said = self.weft(command, run, status=0 if name == "output.log" else 2).stderr
+            self.assertEqual(name in said, name != "output.log", said)
 
     def test_someone_elses_plan_or_mirror_names_no_host_or_command(self):
         plan = self.write_plan({**plan_of(), "target": {"hosts": "a"}})
