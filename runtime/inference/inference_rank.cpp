@@ -19,7 +19,7 @@ Job jobOfErrand(const InferenceFolder& folder, const InferenceErrand& errand) {
     const std::optional<Plan> plan = loadPlan(RunFolder{folder.path}.plan(), diagnostics);
     std::optional<Job> job = plan ? resolve(*plan, Host::detect(), diagnostics) : std::nullopt;
     if (!job) {
-        mpi::Session::abort(toText(diagnostics.all().front()));
+        mpi::Session::abort(toText(diagnostics.firstError()));
     }
     job->weightsFolder = errand.weightsFolder;
     return *job;

@@ -51,7 +51,7 @@ std::vector<Candidate> candidatesOf(const OpenedModel& model, const Question& qu
         std::vector<std::int32_t> words = context;
         words.insert(words.end(), own.begin(), own.end());
         const ModelShape& shape = model.job.model;
-        if (shape.family == Family::Gpt2 && std::ssize(words) - 1 > shape.maxPositions) {
+        if (shape.hasPositionTable() && std::ssize(words) - 1 > shape.maxPositions) {
             throw InputError(fmt::format("with choice {} it has {}, and the model has {}", choice,
                                          counted(std::ssize(words), "token"),
                                          counted(shape.maxPositions, "position")),

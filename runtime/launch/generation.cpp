@@ -12,7 +12,7 @@ namespace {
 std::int64_t positionsFor(const ModelShape& model, const Continuation& continuation) {
     const std::int64_t prompt = std::ssize(continuation.prompt);
     const std::int64_t wanted = prompt + continuation.mostTokens - 1;
-    if (model.family != Family::Gpt2) {
+    if (!model.hasPositionTable()) {
         return wanted;
     }
     if (prompt > model.maxPositions) {

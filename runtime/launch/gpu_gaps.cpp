@@ -41,7 +41,8 @@ std::optional<Shortfall> shortfallOf(const gpu::Survey& survey) {
     case gpu::Gap::Module:
         return Shortfall{
             "this Weft was built without CUDA",
-            "Install the CUDA toolkit (12.8 or newer), cuDNN 9 and NCCL, and build it again."};
+            "Install the weft-cuda package; or the CUDA toolkit (12.8 or newer), cuDNN 9 and NCCL, "
+            "and build Weft again."};
     case gpu::Gap::Libraries:
         return Shortfall{
             "the CUDA module does not load: " + survey.cause,

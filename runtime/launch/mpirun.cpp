@@ -1,6 +1,5 @@
 #include "runtime/launch/mpirun.h"
 
-#include "runtime/clock.h"
 #include "runtime/launch/programs.h"
 
 #include <fmt/core.h>
@@ -8,7 +7,6 @@
 
 #include <cstdlib>
 #include <fstream>
-#include <thread>
 
 namespace weft {
 namespace {
@@ -17,20 +15,16 @@ namespace {
 std::optional<int> runUnlessStopped(const Command& command,
                                     const std::function<bool()>& isStopped) {
     constexpr auto kPollPause = std::chrono::milliseconds(10);
-    constexpr double kSecondsForMpirunUnlessStopped = 3;
+    constexpr auto kTimeToEnd = std::chrono::seconds(3);
     ProcessTree mpirun(command);
-    while (!mpirun.exitStatus() && !isStopped()) {
-        std::this_thread::sleep_for(kPollPause);
-    }
-    if (mpirun.exitStatus()) {
-        return mpirun.exitStatus();
+    while (!isStopped()) {
+        if (const std::optional<int> exitStatus = mpirun.awaitExit(kPollPause)) {
+            return exitStatus;
+        }
     }
     // Asked first, so that it can remove its shared memory.
     mpirun.terminate();
-    const double deadline = nowSeconds() + kSecondsForMpirunUnlessStopped;
-    while (!mpirun.exitStatus() && nowSeconds() < deadline) {
-        std::this_thread::sleep_for(kPollPause);
-    }
+    mpirun.awaitExit(kTimeToEnd);
     return std::nullopt;
 }
 
@@ -57,8 +51,6 @@ Command localMpirun(int ranks, Venue venue) {
     };
     // A rank that spins on a shared core makes one collective take a time slice.
     command.environment.emplace_back("OMPI_MCA_mpi_yield_when_idle=1");
-    // Weft divides matmuls among its own threads.
-    command.environment.emplace_back("OPENBLAS_NUM_THREADS=1");
     if (venue == Venue::Gpu && std::getenv("NCCL_SOCKET_IFNAME") == nullptr) {
         // The ranks are all here, and NCCL would look for them through an outside interface.
         command.environment.emplace_back("NCCL_SOCKET_IFNAME=lo");
@@ -72,8 +64,17 @@ Command localMpirun(int ranks, Venue venue) {
 } // namespace
 
 std::vector<std::string> oneMachineSettings() {
-    // MPI uses shared memory only, and opens no port in the ranks.
-    return {"OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader", "OMPI_MCA_oob_tcp_if_include=lo"};
+    return {
+        // MPI uses shared memory only, and opens no port in the ranks.
+        "OMPI_MCA_pml=ob1",
+        "OMPI_MCA_btl=self,vader",
+        "OMPI_MCA_oob_tcp_if_include=lo",
+        // Nothing is bound, so no process need scan the PCI bus and X displays for a map of them.
+        "HWLOC_PLUGINS_PATH=",
+        "HWLOC_COMPONENTS=-linuxio",
+        // Ranks that mpirun ends have nothing left to save, and it would sleep two seconds first.
+        "OMPI_MCA_odls_base_sigkill_timeout=0",
+    };
 }
 
 Command mpirunCommand(const RunFolder& folder, int ranks, Venue venue, bool takeSnapshots) {

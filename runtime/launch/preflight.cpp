@@ -86,7 +86,7 @@ void checkKernelsExist(const Job& job, const Program& program, Diagnostics& diag
     }
     for (const Graph& graph : program.model.graphs) {
         for (const Node& node : graph.nodes) {
-            if (node.kind >= OpKind::ForeignPass && node.kind < OpKind::Split) {
+            if (traitsOf(node.kind).isOnlyPriced) {
                 diagnostics.error(
                     "model",
                     fmt::format("it needs {}, which can only be simulated", nameOf(node.kind)),

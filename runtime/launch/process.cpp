@@ -9,10 +9,12 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <csignal>
 #include <thread>
 
@@ -123,6 +125,18 @@ bool becomesReady(const FileHandle& handle, short event, std::chrono::millisecon
     return ::poll(&wanted, 1, static_cast<int>(patience.count())) > 0;
 }
 
+/// Where the kernel has no descriptors for processes, it only looks now and then.
+std::optional<int> reapWithin(pid_t child, std::chrono::milliseconds patience) {
+    constexpr auto kLongestWait = std::chrono::milliseconds(10);
+    const FileHandle process(static_cast<int>(::syscall(SYS_pidfd_open, child, 0)));
+    const double deadline = nowSeconds() + std::chrono::duration<double>(patience).count();
+    std::optional<int> status = reap(child);
+    for (; !status && nowSeconds() < deadline; status = reap(child)) {
+        becomesReady(process, POLLIN, std::min(patience, kLongestWait));
+    }
+    return status;
+}
+
 } // namespace
 
 ProcessTree::ProcessTree(const Command& command)
@@ -159,6 +173,11 @@ std::optional<int> ProcessTree::exitStatus() {
     return m_exitStatus;
 }
 
+std::optional<int> ProcessTree::awaitExit(std::chrono::milliseconds patience) {
+    m_exitStatus = m_exitStatus ? m_exitStatus : reapWithin(m_child, patience);
+    return m_exitStatus;
+}
+
 void ProcessTree::terminate() {
     if (!exitStatus()) {
         ::kill(m_child, m_endingSignal);
@@ -188,7 +207,7 @@ PipedProcess::~PipedProcess() {
     const double deadline = nowSeconds() + kSecondsToEnd;
     while (!exitStatus() && nowSeconds() < deadline) {
         ::kill(m_child, SIGTERM);
-        std::this_thread::sleep_for(std::chrono::milliseconds(5));
+        awaitExit(std::chrono::milliseconds(5));
     }
     if (!exitStatus()) {
         ::kill(m_child, SIGKILL);
@@ -229,6 +248,11 @@ std::optional<int> PipedProcess::exitStatus() {
     return m_exitStatus;
 }
 
+std::optional<int> PipedProcess::awaitExit(std::chrono::milliseconds patience) {
+    m_exitStatus = m_exitStatus ? m_exitStatus : reapWithin(m_child, patience);
+    return m_exitStatus;
+}
+
 std::string PipedProcess::errors() const {
     constexpr std::int64_t kMostBytes = 1 << 14;
     const InputFile file(fmt::format("/proc/self/fd/{}", m_errors.descriptor()));
@@ -242,14 +266,9 @@ std::string outputOf(Command command, double timeoutSeconds) {
     const FileHandle unnamed(::memfd_create("output", MFD_CLOEXEC));
     command.output = fmt::format("/proc/self/fd/{}", unnamed.descriptor());
     const std::string name = command.program.filename();
-    const double deadline = nowSeconds() + timeoutSeconds;
     ProcessTree process(command);
-    while (!process.exitStatus()) {
-        if (nowSeconds() > deadline) {
-            throw std::runtime_error(
-                fmt::format("{} gave no answer in {} s", name, timeoutSeconds));
-        }
-        std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    if (!process.awaitExit(std::chrono::milliseconds(std::lround(1e3 * timeoutSeconds)))) {
+        throw std::runtime_error(fmt::format("{} gave no answer in {} s", name, timeoutSeconds));
     }
     std::string output = readText(command.output, kMostBytes);
     if (process.exitStatus() != 0) {

@@ -33,6 +33,8 @@ public:
 
     /// As a shell reports it, 128 and the signal for a child that was killed. Empty while it runs.
     std::optional<int> exitStatus();
+    /// The same, once the child has ended or `patience` has.
+    std::optional<int> awaitExit(std::chrono::milliseconds patience);
     /// Asks the child to end.
     void terminate();
 
@@ -59,6 +61,7 @@ public:
     void closeInput() { m_input = {}; }
     /// As ProcessTree's.
     std::optional<int> exitStatus();
+    std::optional<int> awaitExit(std::chrono::milliseconds patience);
     /// The end of what it has printed to standard error.
     std::string errors() const;
 

@@ -4,7 +4,7 @@
 #include "core/checkpoint/shelf.h"
 #include "core/plan/job.h"
 #include "core/plan/plan_file.h"
-#include "core/trace/run_record.h"
+#include "core/trace/run_follower.h"
 #include "runtime/mpi/gather.h"
 
 #include <fmt/core.h>
@@ -24,8 +24,13 @@ std::string bytesIn(const std::filesystem::path& path) {
 }
 
 double secondsBeforeRestart(const RunFolder& folder) {
-    const std::vector<RunRestarted> restarts = readRun(folder).restarts;
-    return restarts.empty() ? 0 : restarts.back().elapsedSeconds;
+    double seconds = 0;
+    replayLog(folder, [&seconds](const RunEvent& event) {
+        if (const auto* restart = std::get_if<RunRestarted>(&event)) {
+            seconds = restart->elapsedSeconds;
+        }
+    });
+    return seconds;
 }
 
 } // namespace
@@ -66,7 +71,7 @@ Plan Briefing::sharePlan() {
     Diagnostics diagnostics;
     std::optional<Plan> plan = loadPlan(share(m_folder.plan()), diagnostics);
     if (!plan || diagnostics.hasErrors()) {
-        mpi::Session::abort(toText(diagnostics.all().front()));
+        mpi::Session::abort(toText(diagnostics.firstError()));
     }
     if (!m_hasFolder) {
         plan->folder = m_folder.path;

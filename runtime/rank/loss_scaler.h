@@ -10,8 +10,6 @@ namespace weft {
 /// Keeps fp16's gradients as large as they can be without overflowing, by Megatron's rule: halve
 /// the scale once `hysteresis` steps have overflowed, and at each further one; double it, and
 /// forgive them, after `window` clean steps in a row.
-///
-/// Every rank has one. They stay alike because each sees the same norm, summed over all ranks.
 class LossScaler {
 public:
     explicit LossScaler(const LossScaling& settings)

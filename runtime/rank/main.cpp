@@ -85,7 +85,7 @@ void runRank(const mpi::Session& session, const RankOptions& options) {
     const std::optional<Job> job = resolve(briefing.plan(), Host::detect(), diagnostics);
     const std::optional<Program> program = job ? compile(*job, diagnostics) : std::nullopt;
     if (!program) {
-        mpi::Session::abort(toText(diagnostics.all().front()));
+        mpi::Session::abort(toText(diagnostics.firstError()));
     }
     if (job->mesh.rankCount() != session.size()) {
         mpi::Session::abort(fmt::format("the plan has {} ranks, and mpirun started {}",

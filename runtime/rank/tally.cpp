@@ -4,7 +4,7 @@ namespace weft {
 
 void Tally::start(const Agreement& ours, const mpi::Communicator& control) {
     m_largest = {-ours.stepStartSeconds, ours.stop ? 1.0 : 0.0, static_cast<double>(ours.scrutiny),
-                 ours.realigns ? 1.0 : 0.0};
+                 ours.realigns ? 1.0 : 0.0, ours.hasDiverged ? 1.0 : 0.0};
     MPI_Iallreduce(MPI_IN_PLACE, m_largest.data(), static_cast<int>(m_largest.size()), MPI_DOUBLE,
                    MPI_MAX, control.get(), &m_requests.front());
 }
@@ -26,7 +26,7 @@ Agreement Tally::finish() {
         mpi::waitPolitely(request, std::chrono::microseconds(50));
     }
     return {-m_largest[0], m_largest[1] > 0, static_cast<Scrutiny>(static_cast<int>(m_largest[2])),
-            m_largest[3] > 0};
+            m_largest[3] > 0, m_largest[4] > 0};
 }
 
 } // namespace weft

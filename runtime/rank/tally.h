@@ -15,6 +15,7 @@ struct Agreement {
     bool stop = false;
     Scrutiny scrutiny = Scrutiny::None; ///< The most that any rank wants of a coming step.
     bool realigns = false;
+    bool hasDiverged = false; ///< On any rank.
 };
 
 /// One exchange among all ranks, which a rank may start and only later wait for.
@@ -28,7 +29,7 @@ public:
     const StepTotals& totals() const { return m_totals; }
 
 private:
-    std::array<double, 4> m_largest{};
+    std::array<double, 5> m_largest{};
     StepTotals m_totals;
     std::array<MPI_Request, 3> m_requests{MPI_REQUEST_NULL, MPI_REQUEST_NULL, MPI_REQUEST_NULL};
 };

@@ -13,9 +13,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cmath>
-#include <csignal>
 #include <set>
 
 namespace weft {
@@ -23,9 +21,6 @@ namespace {
 
 /// Clocks drift apart, so they are aligned again before a timeline if this long has passed.
 constexpr double kLeastAlignmentGapSeconds = 10;
-
-/// A scheduler may signal every process of a job, and not only its supervisor.
-std::atomic<bool> isTerminated;
 
 /// A GPU device has a time limit of its own, which knows only this rank's side of a hang. So it
 /// comes second, unless the plan has asked for it sooner.
@@ -63,7 +58,7 @@ Trainer::Trainer(const mpi::Session& session, const Briefing& briefing, const Jo
       m_venue(venue),
       m_folder(briefing.folder()),
       m_options(briefing.options()),
-      m_stopRequest(m_folder.stopRequest()),
+      m_stopRequest(m_folder, m_rank),
       m_job(job),
       m_program(program),
       m_courier(session, m_folder),
@@ -73,8 +68,7 @@ Trainer::Trainer(const mpi::Session& session, const Briefing& briefing, const Jo
       m_start(briefing.start()),
       m_chooser(m_options.telemetry, m_start.steps, job.plan.training.steps, m_originSeconds),
       m_feedStart(feedStartAt(m_start)),
-      m_skippedSteps(m_start.skippedSteps),
-      m_scaler(lossScalingOf(job.plan.training)),
+      m_ledger(job, program, m_start),
       m_feed(job, m_rank, m_feedStart),
       m_input(makeStepInput(job, program, m_feed)),
       m_equipment(equip(session, program, venue, job.cluster.threadsPerRank,
@@ -89,9 +83,6 @@ Trainer::Trainer(const mpi::Session& session, const Briefing& briefing, const Jo
                   m_options.logMebibytes << 20),
       m_expertLoad(job.model.expertLoadSize()) {
     m_unsettledTimes.reserve(m_executor.timerCount());
-    if (m_scaler && m_start.lossScale) {
-        m_scaler->restore(*m_start.lossScale);
-    }
 }
 
 void Trainer::announce() {
@@ -131,17 +122,15 @@ void Trainer::loadState() {
 void Trainer::train(bool takeSnapshots) {
     announce();
     loadState();
-    for (const int signal : {SIGTERM, SIGUSR1}) {
-        std::signal(signal, [](int) { isTerminated = true; });
-    }
-    if (!agree({.stop = isStopRequested()}).stop && m_start.steps < m_job.plan.training.steps) {
+    StopRequest::listenToSignals();
+    if (!agree({.stop = m_stopRequest.hasCome()}).stop &&
+        m_start.steps < m_job.plan.training.steps) {
         if (m_program.rule == UpdateRule::Synchronous) {
             trainInStep(takeSnapshots);
         } else {
             trainWithoutFlush(takeSnapshots);
         }
     }
-    // Still as training: ranks that damage has made to disagree on this must be seen to hang.
     if (m_divergence) {
         reportDivergence();
     }
@@ -155,6 +144,10 @@ void Trainer::trainInStep(bool takeSnapshots) {
         OwnStep step = runStep(number);
         const Agreement agreed = agree(proposalAfter(step, number + 1));
         step.seconds.end = nowSeconds();
+        if (agreed.hasDiverged && !m_ledger.wouldDiverge(step.totals)) {
+            // Only damage gives ranks different totals, and they must still stop together.
+            step.totals.loss = std::numeric_limits<double>::quiet_NaN();
+        }
         const bool isSound = report(step, step.totals);
         isOver = !isSound || agreed.stop || number == m_job.plan.training.steps;
         if (const Scrutiny scrutiny = isOver ? m_chooser.dueAtEnd() : step.scrutiny;
@@ -222,9 +215,9 @@ void Trainer::trainWithoutFlush(bool takeSnapshots) {
 
 void Trainer::prepareInput(std::int64_t step) {
     m_input.earlierSteps = step - 1;
-    m_input.values.step = 1 + updatesAfter(step - 1);
-    m_input.values.lossScale = m_scaler ? m_scaler->scale() : 1;
-    m_input.values.learningRate = learningRateAfter(m_job.plan, step - 1 - m_skippedSteps);
+    m_input.values.step = 1 + m_ledger.updatesAfter(step - 1);
+    m_input.values.lossScale = m_ledger.lossScale();
+    m_input.values.learningRate = learningRateAfter(m_job.plan, step - 1 - m_ledger.skippedSteps());
     RankStatus& status = ownStatus();
     status.step = step;
     status.begin(Stream::Compute, "reading the step's data");
@@ -253,9 +246,12 @@ Trainer::OwnStep Trainer::runStep(std::int64_t step) {
 
 Agreement Trainer::proposalAfter(const OwnStep& step, std::int64_t stepToTime) const {
     const Scrutiny scrutiny = m_chooser.dueFor(stepToTime);
-    return {m_clock.fromOwn(step.seconds.start), isStopRequested(), scrutiny,
-            scrutiny >= Scrutiny::Timeline && !m_clock.isOwn() &&
-                m_clock.secondsSinceAligned() > kLeastAlignmentGapSeconds};
+    return {.stepStartSeconds = m_clock.fromOwn(step.seconds.start),
+            .stop = m_stopRequest.hasCome(),
+            .scrutiny = scrutiny,
+            .realigns = scrutiny >= Scrutiny::Timeline && !m_clock.isOwn() &&
+                        m_clock.secondsSinceAligned() > kLeastAlignmentGapSeconds,
+            .hasDiverged = m_ledger.wouldDiverge(step.totals)};
 }
 
 Agreement Trainer::agree(const Agreement& ours) {
@@ -276,7 +272,7 @@ bool Trainer::report(const OwnStep& step, const StepTotals& totals) {
         .balancingLoss = totals.balancingLoss / updates,
         .preference = step.preference,
     };
-    m_divergence = conclude(finished);
+    m_divergence = m_ledger.conclude(finished);
     if (m_rank == 0 && !m_divergence) {
         m_telemetry.post(finished);
     }
@@ -290,33 +286,6 @@ void Trainer::reportDivergence() {
             Message{Severity::Error, fmt::format("{} {}{}{}", m_divergence->symptom, origin,
                                                  origin.empty() ? "" : " ", m_divergence->remedy)});
     }
-}
-
-std::optional<Trainer::Divergence> Trainer::conclude(StepFinished& step) {
-    const bool hasOverflowed = !std::isfinite(step.gradientNorm);
-    if (!std::isfinite(step.loss) || (hasOverflowed && !m_scaler)) {
-        // The sign of a NaN means nothing.
-        return Divergence{fmt::format("at step {} the loss is {} and the gradient norm is {}.",
-                                      step.step, std::abs(step.loss), std::abs(step.gradientNorm)),
-                          m_scaler
-                              ? "Lower optimizer.lr, or use bf16, whose activations can pass 65504."
-                              : "Lower optimizer.lr, or check the starting weights."};
-    }
-    if (hasOverflowed && m_scaler->isAtFloor()) {
-        return Divergence{
-            fmt::format("at step {} the gradients overflow with the loss scale at its minimum, {}.",
-                        step.step, step.lossScale),
-            "Use bf16, or lower optimizer.lr or training.loss_scale.minimum."};
-    }
-    // The optimiser's kernel has seen the same norm, and has already left everything as it was.
-    step.skipped = hasOverflowed;
-    if (hasOverflowed) {
-        ++m_skippedSteps;
-        m_scaler->noteOverflow();
-    } else if (m_scaler) {
-        m_scaler->noteCleanStep();
-    }
-    return std::nullopt;
 }
 
 bool Trainer::followUp(std::int64_t step, bool isLast) {
@@ -356,24 +325,14 @@ bool Trainer::checkpoint(std::int64_t step, bool isLast) {
     ownStatus().phase = RankPhase::Saving;
     // A run that resumes from it takes the steps before it from the log.
     m_telemetry.flush();
-    const RunEvent outcome = m_checkpointer.save(
-        {.steps = step,
-         .skippedSteps = m_skippedSteps,
-         .updates = updatesAfter(step),
-         .lossScale = m_scaler ? std::optional(m_scaler->state()) : std::nullopt,
-         .dataPosition = toText(toJson(m_feed.positionAfter(step)))},
-        m_device);
+    TrainingProgress progress = m_ledger.progressAfter(step);
+    progress.dataPosition = toText(toJson(m_feed.positionAfter(step)));
+    const RunEvent outcome = m_checkpointer.save(progress, m_device);
     if (m_rank == 0) {
         m_telemetry.post(outcome);
     }
     ownStatus().phase = RankPhase::Training;
     return std::holds_alternative<CheckpointSaved>(outcome);
-}
-
-std::int64_t Trainer::updatesAfter(std::int64_t step) const {
-    const std::int64_t ownSkipped = m_skippedSteps - m_start.skippedSteps;
-    return m_start.updates +
-           (step - m_start.steps - ownSkipped) * m_program.updatesPerStep * m_program.epochs;
 }
 
 void Trainer::setScrutiny(Scrutiny scrutiny) {
@@ -415,10 +374,6 @@ void Trainer::recordResponses(std::int64_t step, bool isLast) {
 
 void Trainer::snapshot(std::int64_t step) {
     writeSnapshot(m_program, m_rank, m_device, m_folder.snapshot(m_rank, step));
-}
-
-bool Trainer::isStopRequested() const {
-    return isTerminated || (m_rank == 0 && ::access(m_stopRequest.c_str(), F_OK) == 0);
 }
 
 } // namespace weft

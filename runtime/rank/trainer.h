@@ -8,8 +8,9 @@
 #include "runtime/preference/preparer.h"
 #include "runtime/rank/briefing.h"
 #include "runtime/rank/equipment.h"
-#include "runtime/rank/loss_scaler.h"
+#include "runtime/rank/stop_request.h"
 #include "runtime/rank/tally.h"
+#include "runtime/rank/update_ledger.h"
 #include "runtime/telemetry/step_chooser.h"
 
 namespace weft {
@@ -39,12 +40,6 @@ private:
         PreferenceFigures preference;
     };
 
-    /// Why training cannot go on.
-    struct Divergence {
-        std::string symptom;
-        std::string remedy;
-    };
-
     void announce();
     void loadState();
     void trainInStep(bool takeSnapshots);
@@ -56,15 +51,12 @@ private:
     Agreement agree(const Agreement& ours);
     /// Logs the step. False, and nothing is logged, if it has diverged.
     bool report(const OwnStep& step, const StepTotals& totals);
-    /// Moves the loss scale on.
-    std::optional<Divergence> conclude(StepFinished& step);
     void reportDivergence();
     /// All that follows a reported step. False if the run must fail.
     bool followUp(std::int64_t step, bool isLast);
     bool passesDebugChecks(std::int64_t step);
     /// Saves one if it is due, of a step that has been reported. False if that fails.
     bool checkpoint(std::int64_t step, bool isLast);
-    std::int64_t updatesAfter(std::int64_t step) const;
     void validate(std::int64_t step);
     void recordResponses(std::int64_t step, bool isLast);
     void snapshot(std::int64_t step);
@@ -73,13 +65,12 @@ private:
     void postDetails(std::int64_t step, Scrutiny scrutiny, std::span<const Interval> times,
                      const Agreement& agreed);
     void postAlignment();
-    bool isStopRequested() const;
 
     int m_rank;
     Venue m_venue;
     RunFolder m_folder;
     RuntimeOptions m_options;
-    std::filesystem::path m_stopRequest;
+    StopRequest m_stopRequest;
     const Job& m_job;
     const Program& m_program;
     mpi::Communicator m_control{"control"};
@@ -92,8 +83,7 @@ private:
     Scrutiny m_scrutiny = Scrutiny::None;
     bool m_realigns = false;
     FeedStart m_feedStart;
-    std::int64_t m_skippedSteps;
-    std::optional<LossScaler> m_scaler;
+    UpdateLedger m_ledger;
     std::optional<Divergence> m_divergence;
     SampleFeed m_feed;
     StepInput m_input;

@@ -3,7 +3,7 @@
 //
 //   exit        exits with status 3 in the step's first matmul
 //   stall       never returns from that matmul
-//   rot         changes a weight before it
+//   rot         changes the weight before it that lies PROBE_OFFSET bytes into the arena
 //   slow        delays every matmul from the step on
 //   mute        never returns from starting the step's first all-reduce
 //   flip        flips a bit of the step's first transfer, once it has been checksummed
@@ -16,10 +16,13 @@
 // for /proc/vmstat. PROBE_DELAY=MICROSECONDS sets the delay of `slow`, and PROBE_DELAYS=FILE gets a
 // line for each step with its number and the seconds that its delays really took.
 
+#include "runtime/rank_status.h"
+
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <mpi.h>
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -42,6 +45,8 @@ constexpr unsigned kSlowSeconds = 3;
 std::atomic<int> meetings;
 std::atomic<bool> hasStruck;
 std::atomic<double> delayedSeconds;
+std::atomic<const weft::RankStatus*> status; ///< The page that the rank shares with its guard.
+std::atomic<std::byte*> arena;
 
 struct Fault {
     std::array<char, 16> kind{};
@@ -101,6 +106,34 @@ void delay() {
     delayedSeconds += taken.count();
 }
 
+/// For each reading of the clock. A kernel is timed by two, while the status names it.
+bool startsMatmul() {
+    thread_local const bool isMainThread = ::gettid() == ::getpid();
+    thread_local bool isInMatmul = false;
+    if (!isMainThread || status == nullptr) {
+        return false;
+    }
+    const weft::RankStatus::Work& work = status.load()->work[weft::Stream::Compute];
+    isInMatmul = !isInMatmul && work.state == weft::RankStatus::Work::State::Running &&
+                 work.name.view().starts_with("linear");
+    return isInMatmul;
+}
+
+void disturbMatmul() {
+    if (strikes("exit")) {
+        ::_exit(3);
+    }
+    if (strikes("stall")) {
+        neverReturn();
+    }
+    if (const char* offset = std::getenv("PROBE_OFFSET"); offset != nullptr && strikes("rot")) {
+        *reinterpret_cast<float*>(arena.load() + std::atoll(offset)) += 1;
+    }
+    if (isDue("slow")) {
+        delay();
+    }
+}
+
 void reportDelays(int step) {
     const double seconds = delayedSeconds.exchange(0);
     if (const char* file = std::getenv("PROBE_DELAYS"); file != nullptr && seconds > 0) {
@@ -121,24 +154,21 @@ void limitAddressSpace() {
 // NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
-void cblas_sgemm(int order, int leftLayout, int rightLayout, int rows, int columns, int depth,
-                 float alpha, float* left, int leftStride, float* right, int rightStride,
-                 float beta, float* result, int resultStride) {
-    if (strikes("exit")) {
-        ::_exit(3);
+void* mmap(void* place, size_t bytes, int access, int flags, int file, off_t offset) noexcept {
+    static const auto real = realOne(mmap, "mmap");
+    void* pages = real(place, bytes, access, flags, file, offset);
+    if (bytes == sizeof(weft::RankStatus) && flags == (MAP_SHARED | MAP_ANONYMOUS)) {
+        status = static_cast<const weft::RankStatus*>(pages);
     }
-    if (strikes("stall")) {
-        neverReturn();
+    return pages;
+}
+
+int madvise(void* pages, size_t bytes, int advice) noexcept {
+    if (advice == MADV_HUGEPAGE && arena == nullptr) {
+        arena = static_cast<std::byte*>(pages);
     }
-    if (strikes("rot")) {
-        *right += 1;
-    }
-    if (isDue("slow")) {
-        delay();
-    }
-    static const auto real = realOne(cblas_sgemm, "cblas_sgemm");
-    real(order, leftLayout, rightLayout, rows, columns, depth, alpha, left, leftStride, right,
-         rightStride, beta, result, resultStride);
+    static const auto real = realOne(madvise, "madvise");
+    return real(pages, bytes, advice);
 }
 
 int MPI_Iallreduce(const void* from, void* to, int count, MPI_Datatype type, MPI_Op op,
@@ -177,6 +207,12 @@ int clock_gettime(clockid_t clock, timespec* time) noexcept {
     static const auto real = realOne(clock_gettime, "clock_gettime");
     const int result = real(clock, time);
     time->tv_sec += clock == CLOCK_MONOTONIC && isDue("clock") ? kClockLeadSeconds : 0;
+    // A delay reads the clock too.
+    if (thread_local bool isDisturbing = false; !isDisturbing && startsMatmul()) {
+        isDisturbing = true;
+        disturbMatmul();
+        isDisturbing = false;
+    }
     return result;
 }
 

@@ -16,7 +16,6 @@ ENDLESS = 10**9
 def tiny_plan(steps, mesh=None, **sections):
     plan = {
         "weft": 1,
-        # Large enough for its matmuls to go to OpenBLAS, where the probe waits.
         "model": {"family": "gpt2", "layers": 4, "hidden": 128, "heads": 4},
         "cluster": {"threads_per_rank": 1},
         "mesh": {"pp": 2, "dp": 2} if mesh is None else mesh,

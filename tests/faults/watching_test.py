@@ -1,6 +1,10 @@
 """Telemetry's levels and bounds, clocks, stragglers, and the debug checks."""
 
+import json
+import os
+import re
 import signal
+import subprocess
 import unittest
 
 from runs import ENDLESS, RunTest, tiny_plan, wait_until
@@ -75,7 +79,11 @@ class DebugChecksTest(RunTest):
 
     def test_a_replica_that_differs_is_named_and_not_saved(self):
         plan = tiny_plan(5, {"dp": 4}, training={"checkpoint_every": 1})
-        run = self.finish(self.start(plan, "--debug-checks", fault="rot:2:3"), "failed")
+        command = [os.environ["WEFT"], "explain", "/dev/stdin"]
+        layout = subprocess.check_output(command, input=json.dumps(plan), text=True)
+        where = {"PROBE_OFFSET": re.search(r"(\d+) \+\d+ +weights", layout)[1]}
+        run = self.start(plan, "--debug-checks", fault="rot:2:3", environment=where)
+        self.finish(run, "failed")
         self.assertRegex(
             run.errors(), r"after step 3, \S+ on rank 2 differs from its copy on ranks 0, 1 and 3"
         )
