@@ -47,7 +47,7 @@ struct StepValues {
     double inputWeight() const { return tokenWeight * targetShare; }
 };
 
-/// The operands of one kernel, in the order that OpKind documents.
+/// The operands of one kernel, in the order that core/graph/ops.def documents.
 struct KernelArguments {
     std::span<const TensorView> inputs;
     std::span<const TensorView> outputs;

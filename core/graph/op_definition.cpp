@@ -1,24 +1,7 @@
 #include "core/graph/op_definition.h"
 
-#include "core/base/check.h"
-
 namespace weft {
 namespace {
-
-EnumArray<OpKind, OpDefinition> collectDefinitions() {
-    EnumArray<OpKind, OpDefinition> definitions;
-    for (const auto family :
-         {attentionOps, codingOps, elementwiseOps, embeddingOps, expertOps, foreignOps, linearOps,
-          lossOps, movementOps, normOps, optimizerOps, preferenceOps}) {
-        for (const OpDefinition& definition : family()) {
-            definitions[definition.kind] = definition;
-        }
-    }
-    for (const OpKind kind : allValues<OpKind>()) {
-        WEFT_CHECK(definitions[kind].kind == kind);
-    }
-    return definitions;
-}
 
 std::vector<OperandSize> globalSizes(const Graph& graph, const std::vector<ValueId>& ids) {
     std::vector<OperandSize> sizes;
@@ -51,8 +34,11 @@ Work streamingWork(const OperandSizes& sizes) {
 }
 
 const OpDefinition& definitionOf(OpKind kind) {
-    static const EnumArray<OpKind, OpDefinition> definitions = collectDefinitions();
-    return definitions[kind];
+    static const EnumArray<OpKind, OpDefinition> kDefinitions{{
+#define WEFT_OP(Kind, function, ...) definitions::function(),
+#include "core/graph/ops.def"
+    }};
+    return kDefinitions[kind];
 }
 
 double forwardModelFlops(const Graph& graph) {

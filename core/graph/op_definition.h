@@ -62,29 +62,21 @@ Work streamingWork(const OperandSizes& sizes);
 
 /// Everything that the compiler knows of an op.
 struct OpDefinition {
-    OpKind kind = OpKind::Zero;
     /// One for each number of operands. None for ops that no graph checks by factors.
     std::vector<Form> forms;
     std::vector<InPlace> inPlace;
     void (*backward)(GradientRule&) = nullptr;
     Work (*work)(const OperandSizes&) = streamingWork;
+    /// Selective recomputation drops its first result.
+    bool isCheapToRepeat = false;
 };
 
 const OpDefinition& definitionOf(OpKind kind);
 
-// Each file in ops/ defines a family.
-std::vector<OpDefinition> attentionOps();
-std::vector<OpDefinition> codingOps();
-std::vector<OpDefinition> elementwiseOps();
-std::vector<OpDefinition> embeddingOps();
-std::vector<OpDefinition> expertOps();
-std::vector<OpDefinition> foreignOps();
-std::vector<OpDefinition> linearOps();
-std::vector<OpDefinition> lossOps();
-std::vector<OpDefinition> movementOps();
-std::vector<OpDefinition> normOps();
-std::vector<OpDefinition> optimizerOps();
-std::vector<OpDefinition> preferenceOps();
+namespace definitions {
+#define WEFT_OP(Kind, function, ...) OpDefinition function();
+#include "core/graph/ops.def"
+} // namespace definitions
 
 /// The model FLOPs of a graph's forward pass, on all ranks together.
 double forwardModelFlops(const Graph& graph);

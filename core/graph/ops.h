@@ -35,6 +35,10 @@ ValueId rotary(Graph& graph, std::string name, ValueId x, ValueId table, std::in
 ValueId attention(Graph& graph, const std::string& name, ValueId queries, ValueId keys,
                   ValueId values, const AttentionAttributes& attributes);
 
+/// A few numbers for each token from each shard of the logits, which come first, gathered.
+ValueId summariseShards(Graph& graph, OpKind kind, const std::vector<ValueId>& operands,
+                        const std::string& name, std::int64_t columnsEach);
+
 /// The mean loss of the step, from logits that may be sharded by vocabulary. The ranks exchange
 /// two numbers a token, in one all-gather.
 ValueId crossEntropy(Graph& graph, ValueId logits, ValueId targets);

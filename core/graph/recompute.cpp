@@ -1,5 +1,7 @@
 #include "core/graph/recompute.h"
 
+#include "core/graph/op_definition.h"
+
 #include <algorithm>
 #include <map>
 #include <utility>
@@ -38,7 +40,8 @@ public:
     /// than held too.
     void forgetNorms() {
         for (ValueId id = 0; id < std::ssize(m_producers); ++id) {
-            if (isResultOf(id, {OpKind::LayerNorm, OpKind::RmsNorm})) {
+            if (const std::optional<OpKind> maker = makerOf(id);
+                maker == OpKind::LayerNorm || maker == OpKind::RmsNorm) {
                 m_clones[id] = kNoValue;
             }
         }
@@ -55,14 +58,14 @@ public:
 
 private:
     /// Even through reshards that move nothing. A norm's statistics are too small to count.
-    bool isResultOf(ValueId id, std::initializer_list<OpKind> kinds) const {
+    std::optional<OpKind> makerOf(ValueId id) const {
         const Node* node = m_producers[id];
-        if (node != nullptr && node->kind == OpKind::Reshard) {
-            return reshardingOf(m_graph, *node).conversion == Conversion::Nothing &&
-                   isResultOf(node->inputs[0], kinds);
+        if (node == nullptr || id != node->outputs.front()) {
+            return std::nullopt;
         }
-        return node != nullptr && id == node->outputs.front() &&
-               std::ranges::count(kinds, node->kind) > 0;
+        const bool isView = node->kind == OpKind::Reshard &&
+                            reshardingOf(m_graph, *node).conversion == Conversion::Nothing;
+        return isView ? makerOf(node->inputs[0]) : node->kind;
     }
 
     bool isDropped(ValueId id) const {
@@ -75,8 +78,8 @@ private:
                 node->kind == OpKind::Attention || node->kind == OpKind::StoredAttention;
             return isAttention && id == node->outputs[1];
         }
-        return isResultOf(id, {OpKind::LayerNorm, OpKind::RmsNorm, OpKind::Gelu, OpKind::ExactGelu,
-                               OpKind::Relu, OpKind::SwiGlu});
+        const std::optional<OpKind> maker = makerOf(id);
+        return maker && definitionOf(*maker).isCheapToRepeat;
     }
 
     ValueId obtain(ValueId id, Phase when) {

@@ -6,6 +6,12 @@
 
 namespace weft::selftest {
 
+/// Rows and columns. The last two are large enough for three threads or several blocks, and for
+/// several partial sums in a row. A GPU moves whole vectors where the columns are a multiple of 8.
+inline constexpr auto kUsualShapes = std::to_array<std::pair<Index, Index>>(
+    {{1, 1}, {1, 37}, {9, 1}, {5, 16}, {67, 1031}, {139, 264}});
+
+Matrix withSomeMasked(Matrix ids);
 Matrix unwritten(const Matrix& like);
 Matrix placedAt(Matrix matrix, Index firstRow, Index firstColumn);
 Matrix scalar(double value);
@@ -39,11 +45,13 @@ protected:
 
     Matrix randomLike(const Matrix& shape) { return random(shape.rows, shape.columns); }
     Matrix ids(Index rows, Index limit, Index columns = 1);
+    Matrix randomWords(const BlockCoding& coding, Index rows, Index blocks);
 
     const OpCase& add(const OpCase& op);
 
     /// Adds a gradient of the op that was last passed to `add`.
-    void addGradient(OpCase op, std::vector<std::size_t> withRespectTo);
+    void addGradient(OpCase op, std::vector<std::size_t> withRespectTo,
+                     std::size_t incomingInput = 0);
 
 private:
     /// Uniform, and exact in `type`.

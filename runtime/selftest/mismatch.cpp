@@ -1,6 +1,6 @@
 #include "runtime/selftest/mismatch.h"
 
-#include "runtime/selftest/coding_reference.h"
+#include "runtime/selftest/coded_matrix.h"
 
 #include <fmt/core.h>
 

@@ -62,6 +62,7 @@ struct OpCase {
     /// For a gradient: the op that it differentiates, and that op's input for each output here.
     std::shared_ptr<const OpCase> forward;
     std::vector<std::size_t> withRespectTo;
+    std::size_t incomingInput = 0; ///< The gradient of that op's first output.
     /// An op on the same input whose last output is a loss, of which this adds the scaled gradient.
     std::shared_ptr<const OpCase> auxiliaryLoss;
 };

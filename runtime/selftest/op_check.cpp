@@ -24,14 +24,6 @@ Fault checkPlacement(const OpCase& opCase, const std::vector<Matrix>& expected, 
                        aliases.empty() ? "" : ", in place");
 }
 
-/// Which of a backward op's inputs is the gradient of its forward op's first output.
-std::size_t incomingInput(const OpCase& backward) {
-    if (backward.kind == OpKind::CombineWeightGradient) {
-        return 2;
-    }
-    return backward.kind == OpKind::EmbeddingWeightGradient ? 1 : 0;
-}
-
 Fault checkPoison(OpCase poisoned, std::size_t input, double poison, const RunCase& run) {
     Matrix& matrix = poisoned.inputs[input];
     if (matrix.values.empty() || matrix.type == DataType::Int32) {
@@ -86,7 +78,7 @@ Matrix incomingGradient(const OpCase& backward) {
         scale(0, 0) = backward.step.lossScale;
         return scale;
     }
-    return backward.inputs[incomingInput(backward)];
+    return backward.inputs[backward.incomingInput];
 }
 
 /// Attention's gradient reads y. It is the true gradient only if that was not rounded to 16 bits.
@@ -181,8 +173,8 @@ Fault checkPropagation(const OpCase& opCase, const RunCase& run) {
     if (opCase.forward == nullptr) {
         return std::nullopt;
     }
-    const Fault fault = checkPoison(opCase, incomingInput(opCase), kInfinity, run);
-    return fault ? fault : checkPoison(opCase, incomingInput(opCase), -kInfinity, run);
+    const Fault fault = checkPoison(opCase, opCase.incomingInput, kInfinity, run);
+    return fault ? fault : checkPoison(opCase, opCase.incomingInput, -kInfinity, run);
 }
 
 Fault checkFiniteDifferences(const OpCase& backward, const RunCase& run) {

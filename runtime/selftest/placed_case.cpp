@@ -2,7 +2,7 @@
 
 #include "core/base/check.h"
 #include "core/base/half.h"
-#include "runtime/selftest/coding_reference.h"
+#include "runtime/selftest/coded_matrix.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

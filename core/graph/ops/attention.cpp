@@ -79,25 +79,31 @@ Work attentionWork(const OperandSizes& sizes) {
 
 } // namespace
 
-// Here h is sharded by whole heads, and t by whole sequences, except along the context axis. There
-// attention is lowered to a ring.
-std::vector<OpDefinition> attentionOps() {
-    return {
-        {.kind = OpKind::Rotary,
-         .forms = {{"th,__->th", "th"}},
-         .inPlace = {{0, 0}},
-         .backward = rotaryBackward},
-        {.kind = OpKind::RotaryGradient, .forms = {{"th,__->th", "th"}}, .inPlace = {{0, 0}}},
-        {.kind = OpKind::Attention,
-         .forms = {{"th,TH,TH->th,tH", "th"}},
-         .backward = attentionBackward,
-         .work = attentionWork<2>},
-        {.kind = OpKind::AttentionGradient,
-         .forms = {{"th,th,TH,TH,th,tH,TH,TH->th,TH,TH", "th"}},
-         .inPlace = {{1, 6, true}, {2, 7, true}},
-         .work = attentionWork<5>},
-        {.kind = OpKind::MergeAttention},
-    };
+// In these, h is sharded by whole heads, and t by whole sequences, except along the context axis.
+// There attention is lowered to a ring.
+
+OpDefinition definitions::rotary() {
+    return {.forms = {{"th,__->th", "th"}}, .inPlace = {{0, 0}}, .backward = rotaryBackward};
+}
+
+OpDefinition definitions::rotaryGradient() {
+    return {.forms = {{"th,__->th", "th"}}, .inPlace = {{0, 0}}};
+}
+
+OpDefinition definitions::attention() {
+    return {.forms = {{"th,TH,TH->th,tH", "th"}},
+            .backward = attentionBackward,
+            .work = attentionWork<2>};
+}
+
+OpDefinition definitions::attentionGradient() {
+    return {.forms = {{"th,th,TH,TH,th,tH,TH,TH->th,TH,TH", "th"}},
+            .inPlace = {{1, 6, true}, {2, 7, true}},
+            .work = attentionWork<5>};
+}
+
+OpDefinition definitions::mergeAttention() {
+    return {};
 }
 
 ValueId ops::rotary(Graph& graph, std::string name, ValueId x, ValueId table,

@@ -11,14 +11,12 @@ void straightThrough(GradientRule& rule) {
 
 } // namespace
 
-std::vector<OpDefinition> codingOps() {
-    return {
-        {.kind = OpKind::Decode, .forms = {{"oI->oi", "oi"}}},
-        {.kind = OpKind::FakeQuantize,
-         .forms = {{"th->th", "th"}},
-         .inPlace = {{0, 0}},
-         .backward = straightThrough},
-    };
+OpDefinition definitions::decode() {
+    return {.forms = {{"oI->oi", "oi"}}};
+}
+
+OpDefinition definitions::fakeQuantize() {
+    return {.forms = {{"th->th", "th"}}, .inPlace = {{0, 0}}, .backward = straightThrough};
 }
 
 ValueId ops::decode(Graph& graph, ValueId words) {

@@ -37,39 +37,64 @@ void scalingBackward(GradientRule& rule) {
 
 } // namespace
 
-std::vector<OpDefinition> elementwiseOps() {
-    return {
-        {.kind = OpKind::Add,
-         .forms = {{"th,th->th", "th", 2}, {"th,th,_h->th", "th"}},
-         .inPlace = {{0, 0}, {0, 1}},
-         .backward = addBackward},
-        {.kind = OpKind::AddBias,
-         .forms = {{"th,_h->th", "th"}},
-         .inPlace = {{0, 0}},
-         .backward = addBiasBackward},
-        {.kind = OpKind::Gelu,
-         .forms = {{"th->th", "th"}},
-         .backward = activationBackward<OpKind::GeluGradient>},
-        {.kind = OpKind::GeluGradient, .forms = {{"th,th->th", "th"}}, .inPlace = {{0, 0}}},
-        {.kind = OpKind::ExactGelu,
-         .forms = {{"th->th", "th"}},
-         .backward = activationBackward<OpKind::ExactGeluGradient>},
-        {.kind = OpKind::ExactGeluGradient, .forms = {{"th,th->th", "th"}}, .inPlace = {{0, 0}}},
-        {.kind = OpKind::Relu,
-         .forms = {{"th->th", "th"}},
-         .backward = activationBackward<OpKind::ReluGradient>},
-        {.kind = OpKind::ReluGradient, .forms = {{"th,th->th", "th"}}, .inPlace = {{0, 0}}},
-        {.kind = OpKind::SwiGlu, .forms = {{"th,th->th", "th"}}, .backward = swiGluBackward},
-        {.kind = OpKind::SwiGluGradient, .forms = {{"th,th,th->th,th", "th"}}},
-        {.kind = OpKind::Dropout,
-         .forms = {{"th->th", "th"}},
-         .inPlace = {{0, 0}},
-         .backward = scalingBackward<OpKind::Dropout>},
-        {.kind = OpKind::Scale,
-         .forms = {{"th->th", "th", 1}},
-         .inPlace = {{0, 0}},
-         .backward = scalingBackward<OpKind::Scale>},
-    };
+OpDefinition definitions::add() {
+    return {.forms = {{"th,th->th", "th", 2}, {"th,th,_h->th", "th"}},
+            .inPlace = {{0, 0}, {0, 1}},
+            .backward = addBackward};
+}
+
+OpDefinition definitions::addBias() {
+    return {.forms = {{"th,_h->th", "th"}}, .inPlace = {{0, 0}}, .backward = addBiasBackward};
+}
+
+OpDefinition definitions::gelu() {
+    return {.forms = {{"th->th", "th"}},
+            .backward = activationBackward<OpKind::GeluGradient>,
+            .isCheapToRepeat = true};
+}
+
+OpDefinition definitions::geluGradient() {
+    return {.forms = {{"th,th->th", "th"}}, .inPlace = {{0, 0}}};
+}
+
+OpDefinition definitions::exactGelu() {
+    return {.forms = {{"th->th", "th"}},
+            .backward = activationBackward<OpKind::ExactGeluGradient>,
+            .isCheapToRepeat = true};
+}
+
+OpDefinition definitions::exactGeluGradient() {
+    return {.forms = {{"th,th->th", "th"}}, .inPlace = {{0, 0}}};
+}
+
+OpDefinition definitions::relu() {
+    return {.forms = {{"th->th", "th"}},
+            .backward = activationBackward<OpKind::ReluGradient>,
+            .isCheapToRepeat = true};
+}
+
+OpDefinition definitions::reluGradient() {
+    return {.forms = {{"th,th->th", "th"}}, .inPlace = {{0, 0}}};
+}
+
+OpDefinition definitions::swiGlu() {
+    return {.forms = {{"th,th->th", "th"}}, .backward = swiGluBackward, .isCheapToRepeat = true};
+}
+
+OpDefinition definitions::swiGluGradient() {
+    return {.forms = {{"th,th,th->th,th", "th"}}};
+}
+
+OpDefinition definitions::dropout() {
+    return {.forms = {{"th->th", "th"}},
+            .inPlace = {{0, 0}},
+            .backward = scalingBackward<OpKind::Dropout>};
+}
+
+OpDefinition definitions::scale() {
+    return {.forms = {{"th->th", "th", 1}},
+            .inPlace = {{0, 0}},
+            .backward = scalingBackward<OpKind::Scale>};
 }
 
 ValueId ops::add(Graph& graph, std::string name, ValueId a, ValueId b, ValueId bias) {

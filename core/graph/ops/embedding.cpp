@@ -23,18 +23,20 @@ Work scatterWork(const OperandSizes& sizes) {
 
 } // namespace
 
-std::vector<OpDefinition> embeddingOps() {
-    return {
-        {.kind = OpKind::LoadTokens, .forms = {{"->t_", "t"}}},
-        {.kind = OpKind::LoadRows, .forms = {{"->th", "th"}}},
-        {.kind = OpKind::Embedding,
-         .forms = {{"t_,vh->th", "tvh"}},
-         .backward = embeddingBackward,
-         .work = lookupWork},
-        {.kind = OpKind::EmbeddingWeightGradient,
-         .forms = {{"t_,th->vh", "tvh"}},
-         .work = scatterWork},
-    };
+OpDefinition definitions::loadTokens() {
+    return {.forms = {{"->t_", "t"}}};
+}
+
+OpDefinition definitions::loadRows() {
+    return {.forms = {{"->th", "th"}}};
+}
+
+OpDefinition definitions::embedding() {
+    return {.forms = {{"t_,vh->th", "tvh"}}, .backward = embeddingBackward, .work = lookupWork};
+}
+
+OpDefinition definitions::embeddingWeightGradient() {
+    return {.forms = {{"t_,th->vh", "tvh"}}, .work = scatterWork};
 }
 
 ValueId ops::loadTokens(Graph& graph, std::string name, const TensorType& type,

@@ -80,36 +80,50 @@ std::int64_t segmentsIn(const Graph& graph) {
 
 } // namespace
 
-std::vector<OpDefinition> expertOps() {
-    return {
-        {.kind = OpKind::Route, .forms = {{"te->t_,t_,t_,T_", "t"}}, .backward = routeBackward},
-        {.kind = OpKind::RouteGradient, .forms = {{"t_,te,t_->te", "t", 1}}},
-        {.kind = OpKind::TallyRoutes, .forms = {{"te,t_,t_->__,__", "t"}}},
-        {.kind = OpKind::Dispatch,
-         .forms = {{"th,t_->Th", "t"}, {"th,t_,t_->Th", "t"}},
-         .backward = dispatchBackward,
-         .work = routedRowsWork},
-        {.kind = OpKind::Combine,
-         .forms = {{"Th,t_->th", "t", 1}, {"Th,t_,t_->th", "t", 1}},
-         .backward = combineBackward,
-         .work = routedRowsWork},
-        {.kind = OpKind::CombineWeightGradient,
-         .forms = {{"Th,t_,th->t_", "t", 1}},
-         .work = routedRowsWork},
-        {.kind = OpKind::ExpertLinear,
-         .forms = {{"ti,Oi,T_->to", "tio", 1}},
-         .backward = expertLinearBackward,
-         .work = expertProductWork},
-        {.kind = OpKind::ExpertLinearInputGradient,
-         .forms = {{"to,Oi,T_->ti", "tio", 1}},
-         .work = expertProductWork},
-        {.kind = OpKind::ExpertLinearWeightGradient,
-         .forms = {{"to,ti,T_->Oi", "tio", 2, true}},
-         .work = expertWeightGradientWork},
-        {.kind = OpKind::Exchange,
-         .forms = {{"th->th", "t"}, {"th,T_,T_->th", "t", 1}},
-         .backward = exchangeBackward},
-    };
+OpDefinition definitions::route() {
+    return {.forms = {{"te->t_,t_,t_,T_", "t"}}, .backward = routeBackward};
+}
+
+OpDefinition definitions::routeGradient() {
+    return {.forms = {{"t_,te,t_->te", "t", 1}}};
+}
+
+OpDefinition definitions::tallyRoutes() {
+    return {.forms = {{"te,t_,t_->__,__", "t"}}};
+}
+
+OpDefinition definitions::dispatch() {
+    return {.forms = {{"th,t_->Th", "t"}, {"th,t_,t_->Th", "t"}},
+            .backward = dispatchBackward,
+            .work = routedRowsWork};
+}
+
+OpDefinition definitions::combine() {
+    return {.forms = {{"Th,t_->th", "t", 1}, {"Th,t_,t_->th", "t", 1}},
+            .backward = combineBackward,
+            .work = routedRowsWork};
+}
+
+OpDefinition definitions::combineWeightGradient() {
+    return {.forms = {{"Th,t_,th->t_", "t", 1}}, .work = routedRowsWork};
+}
+
+OpDefinition definitions::expertLinear() {
+    return {.forms = {{"ti,Oi,T_->to", "tio", 1}},
+            .backward = expertLinearBackward,
+            .work = expertProductWork};
+}
+
+OpDefinition definitions::expertLinearInputGradient() {
+    return {.forms = {{"to,Oi,T_->ti", "tio", 1}}, .work = expertProductWork};
+}
+
+OpDefinition definitions::expertLinearWeightGradient() {
+    return {.forms = {{"to,ti,T_->Oi", "tio", 2, true}}, .work = expertWeightGradientWork};
+}
+
+OpDefinition definitions::exchange() {
+    return {.forms = {{"th->th", "t"}, {"th,T_,T_->th", "t", 1}}, .backward = exchangeBackward};
 }
 
 ops::Routes ops::route(Graph& graph, const std::string& name, ValueId logits, std::int64_t choices,

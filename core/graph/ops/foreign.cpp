@@ -49,25 +49,27 @@ Work storedBackwardWork(const OperandSizes& sizes) {
 
 } // namespace
 
-std::vector<OpDefinition> foreignOps() {
-    return {
-        {.kind = OpKind::ForeignPass,
-         .forms = {{"th->th,tH", "th"}},
-         .inPlace = {{0, 0}},
-         .backward = foreignPassBackward,
-         .work = foreignPassWork<&PassAttributes::forwardBytes>},
-        {.kind = OpKind::ForeignPassGradient,
-         .forms = {{"th,tH->th", "th", 1}},
-         .inPlace = {{0, 0}},
-         .work = foreignPassWork<&PassAttributes::backwardBytes>},
-        {.kind = OpKind::StoredAttention,
-         .forms = {{"th,TH,TH->th,tH", "th"}},
-         .backward = storedAttentionBackward,
-         .work = storedForwardWork},
-        {.kind = OpKind::StoredAttentionGradient,
-         .forms = {{"th,th,TH,TH,tH->th,TH,TH", "th"}},
-         .work = storedBackwardWork},
-    };
+OpDefinition definitions::foreignPass() {
+    return {.forms = {{"th->th,tH", "th"}},
+            .inPlace = {{0, 0}},
+            .backward = foreignPassBackward,
+            .work = foreignPassWork<&PassAttributes::forwardBytes>};
+}
+
+OpDefinition definitions::foreignPassGradient() {
+    return {.forms = {{"th,tH->th", "th", 1}},
+            .inPlace = {{0, 0}},
+            .work = foreignPassWork<&PassAttributes::backwardBytes>};
+}
+
+OpDefinition definitions::storedAttention() {
+    return {.forms = {{"th,TH,TH->th,tH", "th"}},
+            .backward = storedAttentionBackward,
+            .work = storedForwardWork};
+}
+
+OpDefinition definitions::storedAttentionGradient() {
+    return {.forms = {{"th,th,TH,TH,tH->th,TH,TH", "th"}}, .work = storedBackwardWork};
 }
 
 } // namespace weft

@@ -26,21 +26,23 @@ Work matmulWork(const OperandSizes& sizes) {
 
 } // namespace
 
-std::vector<OpDefinition> linearOps() {
-    return {
-        // With i sharded, every rank would add the bias to its part of the sum.
-        {.kind = OpKind::Linear,
-         .forms = {{"ti,oi->to", "tio", 1}, {"ti,oi,_o->to", "to"}},
-         .backward = linearBackward,
-         .work = matmulWork<&Shape::columns>},
-        {.kind = OpKind::LinearInputGradient,
-         .forms = {{"to,oi->ti", "tio", 1}},
-         .work = matmulWork<&Shape::columns>},
-        {.kind = OpKind::LinearWeightGradient,
-         .forms = {{"to,ti->oi", "tio", 2, true}},
-         .work = matmulWork<&Shape::rows>},
-        {.kind = OpKind::BiasGradient, .forms = {{"th->_h", "th"}}},
-    };
+// With i sharded, every rank would add the bias to its part of the sum.
+OpDefinition definitions::linear() {
+    return {.forms = {{"ti,oi->to", "tio", 1}, {"ti,oi,_o->to", "to"}},
+            .backward = linearBackward,
+            .work = matmulWork<&Shape::columns>};
+}
+
+OpDefinition definitions::linearInputGradient() {
+    return {.forms = {{"to,oi->ti", "tio", 1}}, .work = matmulWork<&Shape::columns>};
+}
+
+OpDefinition definitions::linearWeightGradient() {
+    return {.forms = {{"to,ti->oi", "tio", 2, true}}, .work = matmulWork<&Shape::rows>};
+}
+
+OpDefinition definitions::biasGradient() {
+    return {.forms = {{"th->_h", "th"}}};
 }
 
 ValueId ops::linear(Graph& graph, std::string name, ValueId x, ValueId weight, ValueId bias) {

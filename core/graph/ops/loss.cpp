@@ -29,36 +29,45 @@ ValueId applyLoss(Graph& graph, OpKind kind, const std::vector<ValueId>& inputs,
 
 } // namespace
 
-std::vector<OpDefinition> lossOps() {
-    return {
-        {.kind = OpKind::SoftmaxStatistics,
-         .forms = {{"tv,t_->VT", "tv"}},
-         .backward = statisticsBackward},
-        {.kind = OpKind::SoftmaxStatisticsGradient,
-         .forms = {{"VT,tv,t_,VT->tv", "tv"}},
-         .inPlace = {{0, 1}}},
-        {.kind = OpKind::CrossEntropy,
-         .forms = {{"_t->__", "t"}},
-         .backward = crossEntropyBackward},
-        {.kind = OpKind::CrossEntropyGradient, .forms = {{"_t->_t", "t"}}},
-        {.kind = OpKind::SquaredError,
-         .forms = {{"th,th->__", "th"}},
-         .backward = squaredErrorBackward},
-        {.kind = OpKind::SquaredErrorGradient, .forms = {{"th,th->th", "th"}}},
-    };
+OpDefinition definitions::softmaxStatistics() {
+    return {.forms = {{"tv,t_->VT", "tv"}}, .backward = statisticsBackward};
+}
+
+OpDefinition definitions::softmaxStatisticsGradient() {
+    return {.forms = {{"VT,tv,t_,VT->tv", "tv"}}, .inPlace = {{0, 1}}};
+}
+
+OpDefinition definitions::crossEntropy() {
+    return {.forms = {{"_t->__", "t"}}, .backward = crossEntropyBackward};
+}
+
+OpDefinition definitions::crossEntropyGradient() {
+    return {.forms = {{"_t->_t", "t"}}};
+}
+
+OpDefinition definitions::squaredError() {
+    return {.forms = {{"th,th->__", "th"}}, .backward = squaredErrorBackward};
+}
+
+OpDefinition definitions::squaredErrorGradient() {
+    return {.forms = {{"th,th->th", "th"}}};
+}
+
+ValueId ops::summariseShards(Graph& graph, OpKind kind, const std::vector<ValueId>& operands,
+                             const std::string& name, std::int64_t columnsEach) {
+    const TensorType logits = graph.type(operands.front());
+    const bool isCut = logits.layout[Axis::Tensor] == Placement::ShardedColumns;
+    const Shape shape{isCut ? graph.meshSizes[Axis::Tensor] : 1, columnsEach * logits.shape.rows};
+    const ValueId ofShard = apply(graph, kind, operands, {{name, DataType::Float32, shape}},
+                                  VocabularyAttributes{logits.shape.columns})
+                                .front();
+    return reshard(graph, "all_" + name, ofShard, Axis::Tensor, Placement::Replicated);
 }
 
 ValueId ops::crossEntropy(Graph& graph, ValueId logits, ValueId targets) {
-    const TensorType type = graph.type(logits);
-    const bool isSharded = type.layout[Axis::Tensor] == Placement::ShardedColumns;
-    const Shape shape{isSharded ? graph.meshSizes[Axis::Tensor] : 1, 2 * type.shape.rows};
-    const ValueId ofShard =
-        apply(graph, OpKind::SoftmaxStatistics, {logits, targets},
-              {{"statistics", DataType::Float32, shape}}, VocabularyAttributes{type.shape.columns})
-            .front();
-    const ValueId ofAll =
-        reshard(graph, "all_statistics", ofShard, Axis::Tensor, Placement::Replicated);
-    return applyLoss(graph, OpKind::CrossEntropy, {ofAll});
+    const ValueId statistics =
+        summariseShards(graph, OpKind::SoftmaxStatistics, {logits, targets}, "statistics", 2);
+    return applyLoss(graph, OpKind::CrossEntropy, {statistics});
 }
 
 ValueId ops::squaredError(Graph& graph, ValueId y, ValueId targets) {

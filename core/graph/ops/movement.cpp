@@ -25,18 +25,26 @@ void reshardBackward(GradientRule& rule) {
 } // namespace
 
 // A fused tensor is sharded range by range (see Piece), so a shard splits as the whole does.
-std::vector<OpDefinition> movementOps() {
-    return {
-        {.kind = OpKind::Split,
-         .forms = {{"th->tH,tH", "th", 1}, {"th->tH,tH,tH", "th", 1}},
-         .backward = splitBackward},
-        {.kind = OpKind::Join,
-         .forms = {{"tH,tH->th", "th", 2}, {"tH,tH,tH->th", "th", 3}},
-         .backward = joinBackward},
-        {.kind = OpKind::Reshard, .backward = reshardBackward},
-        {.kind = OpKind::Copy, .forms = {{"th->th", "th"}}},
-        {.kind = OpKind::Zero, .forms = {{"->th", "th"}}},
-    };
+
+OpDefinition definitions::split() {
+    return {.forms = {{"th->tH,tH", "th", 1}, {"th->tH,tH,tH", "th", 1}},
+            .backward = splitBackward};
+}
+
+OpDefinition definitions::join() {
+    return {.forms = {{"tH,tH->th", "th", 2}, {"tH,tH,tH->th", "th", 3}}, .backward = joinBackward};
+}
+
+OpDefinition definitions::reshard() {
+    return {.backward = reshardBackward};
+}
+
+OpDefinition definitions::copy() {
+    return {.forms = {{"th->th", "th"}}};
+}
+
+OpDefinition definitions::zero() {
+    return {.forms = {{"->th", "th"}}};
 }
 
 std::vector<ValueId> ops::split(Graph& graph, ValueId x, const std::vector<ColumnRange>& ranges) {

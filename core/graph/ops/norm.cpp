@@ -30,31 +30,46 @@ std::vector<Result> normResults(const std::string& name, const TensorType& x,
 
 } // namespace
 
-std::vector<OpDefinition> normOps() {
-    return {
-        {.kind = OpKind::LayerNorm,
-         .forms = {{"th,_h,_h->th,t_", "t"}},
-         .backward = layerNormBackward},
-        {.kind = OpKind::LayerNormInputGradient,
-         .forms = {{"th,th,t_,_h->th", "t"}},
-         .inPlace = {{0, 0}}},
-        {.kind = OpKind::LayerNormWeightGradient, .forms = {{"th,th,t_->_h,_h", "t"}}},
-        {.kind = OpKind::RmsNorm,
-         .forms = {{"th,_h->th,t_", "t"}},
-         .backward = rmsBackward<OpKind::RmsNormWeightGradient, OpKind::RmsNormInputGradient>},
-        {.kind = OpKind::RmsNormInputGradient,
-         .forms = {{"th,th,t_,_h->th", "t"}},
-         .inPlace = {{0, 0}}},
-        {.kind = OpKind::RmsNormWeightGradient, .forms = {{"th,th,t_->_h", "t"}}},
-        // Here h is sharded by whole heads, which all share the gain.
-        {.kind = OpKind::HeadNorm,
-         .forms = {{"th,_d->th,tH", "th"}},
-         .backward = rmsBackward<OpKind::HeadNormWeightGradient, OpKind::HeadNormInputGradient>},
-        {.kind = OpKind::HeadNormInputGradient,
-         .forms = {{"th,th,tH,_d->th", "th"}},
-         .inPlace = {{0, 0}}},
-        {.kind = OpKind::HeadNormWeightGradient, .forms = {{"th,th,tH->_d", "th"}}},
-    };
+OpDefinition definitions::layerNorm() {
+    return {.forms = {{"th,_h,_h->th,t_", "t"}},
+            .backward = layerNormBackward,
+            .isCheapToRepeat = true};
+}
+
+OpDefinition definitions::layerNormInputGradient() {
+    return {.forms = {{"th,th,t_,_h->th", "t"}}, .inPlace = {{0, 0}}};
+}
+
+OpDefinition definitions::layerNormWeightGradient() {
+    return {.forms = {{"th,th,t_->_h,_h", "t"}}};
+}
+
+OpDefinition definitions::rmsNorm() {
+    return {.forms = {{"th,_h->th,t_", "t"}},
+            .backward = rmsBackward<OpKind::RmsNormWeightGradient, OpKind::RmsNormInputGradient>,
+            .isCheapToRepeat = true};
+}
+
+OpDefinition definitions::rmsNormInputGradient() {
+    return {.forms = {{"th,th,t_,_h->th", "t"}}, .inPlace = {{0, 0}}};
+}
+
+OpDefinition definitions::rmsNormWeightGradient() {
+    return {.forms = {{"th,th,t_->_h", "t"}}};
+}
+
+// Here h is sharded by whole heads, which all share the gain.
+OpDefinition definitions::headNorm() {
+    return {.forms = {{"th,_d->th,tH", "th"}},
+            .backward = rmsBackward<OpKind::HeadNormWeightGradient, OpKind::HeadNormInputGradient>};
+}
+
+OpDefinition definitions::headNormInputGradient() {
+    return {.forms = {{"th,th,tH,_d->th", "th"}}, .inPlace = {{0, 0}}};
+}
+
+OpDefinition definitions::headNormWeightGradient() {
+    return {.forms = {{"th,th,tH->_d", "th"}}};
 }
 
 ValueId ops::layerNorm(Graph& graph, const std::string& name, ValueId x, ValueId gain, ValueId bias,

@@ -15,14 +15,25 @@ Work updateWork(const OperandSizes& sizes) {
 } // namespace
 
 // These run on a rank's own shards, outside any graph.
-std::vector<OpDefinition> optimizerOps() {
-    return {
-        {.kind = OpKind::MaskGradient, .work = updateWork},
-        {.kind = OpKind::SquaredNorm},
-        {.kind = OpKind::AdamW, .work = updateWork},
-        {.kind = OpKind::AdamW8Bit, .work = updateWork},
-        {.kind = OpKind::Sgd, .work = updateWork},
-    };
+
+OpDefinition definitions::maskGradient() {
+    return {.work = updateWork};
+}
+
+OpDefinition definitions::squaredNorm() {
+    return {};
+}
+
+OpDefinition definitions::adamW() {
+    return {.work = updateWork};
+}
+
+OpDefinition definitions::adamW8Bit() {
+    return {.work = updateWork};
+}
+
+OpDefinition definitions::sgd() {
+    return {.work = updateWork};
 }
 
 } // namespace weft

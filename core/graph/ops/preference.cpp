@@ -40,18 +40,6 @@ Work cachedAttentionWork(const OperandSizes& sizes) {
     return work;
 }
 
-/// A few numbers for each token from each shard of its logits, gathered.
-ValueId summariseShards(Graph& graph, OpKind kind, const std::vector<ValueId>& operands,
-                        const std::string& name, std::int64_t columnsEach) {
-    const TensorType logits = graph.type(operands.front());
-    const bool isCut = logits.layout[Axis::Tensor] == Placement::ShardedColumns;
-    const Shape shape{isCut ? graph.meshSizes[Axis::Tensor] : 1, columnsEach * logits.shape.rows};
-    const ValueId ofShard = apply(graph, kind, operands, {{name, DataType::Float32, shape}},
-                                  VocabularyAttributes{logits.shape.columns})
-                                .front();
-    return ops::reshard(graph, "all_" + name, ofShard, Axis::Tensor, Placement::Replicated);
-}
-
 void applyTalliedLoss(Graph& graph, OpKind kind, const std::vector<ValueId>& operands,
                       const Attributes& attributes) {
     const std::vector<ValueId> totals = apply(
@@ -64,24 +52,40 @@ void applyTalliedLoss(Graph& graph, OpKind kind, const std::vector<ValueId>& ope
 
 } // namespace
 
-std::vector<OpDefinition> preferenceOps() {
-    return {
-        {.kind = OpKind::LogProbabilities,
-         .forms = {{"_t->T_", "t"}},
-         .backward = logProbabilitiesBackward},
-        {.kind = OpKind::LogProbabilitiesGradient, .forms = {{"T_,_t->_t", "t"}}},
-        {.kind = OpKind::PairLoss,
-         .forms = {{"t_,t_,t_->__,__", "t"}},
-         .backward = pairLossBackward},
-        {.kind = OpKind::PairLossGradient, .forms = {{"t_,t_,t_->t_", "t"}}},
-        {.kind = OpKind::PolicyLoss,
-         .forms = {{"t_,t_,t_,t_->__,__", "t"}},
-         .backward = policyLossBackward},
-        {.kind = OpKind::PolicyLossGradient, .forms = {{"t_,t_,t_,t_->t_", "t"}}},
-        {.kind = OpKind::DrawTokens, .forms = {{"tv,t_->VT", "tv"}}},
-        {.kind = OpKind::CacheRows, .work = cachingWork},
-        {.kind = OpKind::CachedAttention, .work = cachedAttentionWork},
-    };
+OpDefinition definitions::logProbabilities() {
+    return {.forms = {{"_t->T_", "t"}}, .backward = logProbabilitiesBackward};
+}
+
+OpDefinition definitions::logProbabilitiesGradient() {
+    return {.forms = {{"T_,_t->_t", "t"}}};
+}
+
+OpDefinition definitions::pairLoss() {
+    return {.forms = {{"t_,t_,t_->__,__", "t"}}, .backward = pairLossBackward};
+}
+
+OpDefinition definitions::pairLossGradient() {
+    return {.forms = {{"t_,t_,t_->t_", "t"}}};
+}
+
+OpDefinition definitions::policyLoss() {
+    return {.forms = {{"t_,t_,t_,t_->__,__", "t"}}, .backward = policyLossBackward};
+}
+
+OpDefinition definitions::policyLossGradient() {
+    return {.forms = {{"t_,t_,t_,t_->t_", "t"}}};
+}
+
+OpDefinition definitions::drawTokens() {
+    return {.forms = {{"tv,t_->VT", "tv"}}};
+}
+
+OpDefinition definitions::cacheRows() {
+    return {.work = cachingWork};
+}
+
+OpDefinition definitions::cachedAttention() {
+    return {.work = cachedAttentionWork};
 }
 
 ValueId ops::logProbabilities(Graph& graph, ValueId logits, ValueId targets) {

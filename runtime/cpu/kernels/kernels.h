@@ -20,7 +20,7 @@ public:
     /// Returns when the op is done. Allocates nothing, and gives the same bits on every run.
     void run(OpKind kind, const KernelArguments& arguments);
 
-    /// The code paths chosen for this processor, such as "OpenBLAS Haswell, Highway AVX2".
+    /// The code path chosen for this processor, such as "Highway AVX2".
     static std::string describe();
 
 private:

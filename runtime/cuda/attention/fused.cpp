@@ -33,7 +33,7 @@ bool isAligned(const TensorView& view) {
 
 void addTo(const TensorView& total, const TensorView& part, const Site& site) {
     const std::array inputs{total, part};
-    add({inputs, {&total, 1}, {}, {}}, site);
+    ops::add({inputs, {&total, 1}, {}, {}}, site);
 }
 
 } // namespace

@@ -136,11 +136,11 @@ double balancingWeight(const KernelArguments& arguments, const RoutingShape& sha
 
 } // namespace
 
-std::int64_t routeGradientBytes(const KernelArguments& arguments) {
+std::int64_t ops::routeGradientBytes(const KernelArguments& arguments) {
     return choiceCountBytes({arguments.inputs[1], arguments.inputs[2], arguments.attributes});
 }
 
-void routeGradient(const KernelArguments& arguments, const Site& site) {
+void ops::routeGradient(const KernelArguments& arguments, const Site& site) {
     const TensorView& logits = arguments.inputs[1];
     const TensorView& choices = arguments.inputs[2];
     const RoutingShape shape(logits, choices, arguments.attributes);
@@ -156,12 +156,12 @@ void routeGradient(const KernelArguments& arguments, const Site& site) {
     });
 }
 
-std::int64_t tallyRoutesBytes(const KernelArguments& arguments) {
+std::int64_t ops::tallyRoutesBytes(const KernelArguments& arguments) {
     const RoutingShape shape(arguments.inputs[0], arguments.inputs[1], arguments.attributes);
     return choiceCountBytes(shape) + shape.tokens * Index{sizeof(TokenTally)};
 }
 
-void tallyRoutes(const KernelArguments& arguments, const Site& site) {
+void ops::tallyRoutes(const KernelArguments& arguments, const Site& site) {
     const TensorView& logits = arguments.inputs[0];
     const TensorView& choices = arguments.inputs[1];
     const RoutingShape shape(logits, choices, arguments.attributes);

@@ -49,7 +49,7 @@ struct RoundBlock {
 
 } // namespace
 
-void decode(const KernelArguments& arguments, const Site& site) {
+void ops::decode(const KernelArguments& arguments, const Site& site) {
     const auto& coding = std::get<BlockCoding>(arguments.attributes);
     const TensorView& weight = arguments.outputs[0];
     withPacking({weight}, [&]<class T, int Width>(Packing<T, Width>) {
@@ -59,7 +59,7 @@ void decode(const KernelArguments& arguments, const Site& site) {
     });
 }
 
-void fakeQuantize(const KernelArguments& arguments, const Site& site) {
+void ops::fakeQuantize(const KernelArguments& arguments, const Site& site) {
     const auto& coding = std::get<BlockCoding>(arguments.attributes);
     const TensorView& x = arguments.inputs[0];
     withElement(x.type, [&]<class T>(T) {

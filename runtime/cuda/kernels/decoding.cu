@@ -148,7 +148,7 @@ __global__ void __launch_bounds__(kBlockThreads) attendToCaches(const CachedHead
 
 } // namespace
 
-void drawTokens(const KernelArguments& arguments, const Site& site) {
+void ops::drawTokens(const KernelArguments& arguments, const Site& site) {
     const TensorView& logits = arguments.inputs[0];
     const Index vocabulary = std::get<VocabularyAttributes>(arguments.attributes).size;
     const Index columns = std::min(vocabulary - logits.firstColumn, logits.columns);
@@ -159,7 +159,7 @@ void drawTokens(const KernelArguments& arguments, const Site& site) {
     });
 }
 
-void cacheRows(const KernelArguments& arguments, const Site& site) {
+void ops::cacheRows(const KernelArguments& arguments, const Site& site) {
     const TensorView& x = arguments.inputs[0];
     const TensorView& cache = arguments.outputs[0];
     withPacking({x, cache}, [&]<class T, int Width>(Packing<T, Width>) {
@@ -168,7 +168,7 @@ void cacheRows(const KernelArguments& arguments, const Site& site) {
     });
 }
 
-void cachedAttention(const KernelArguments& arguments, const Site& site) {
+void ops::cachedAttention(const KernelArguments& arguments, const Site& site) {
     const auto in = arguments.inputs;
     const auto& shape = std::get<AttentionAttributes>(arguments.attributes);
     withElement(in[0].type, [&]<class T>(T) {

@@ -84,7 +84,7 @@ struct WeightGradient {
 
 } // namespace
 
-void dispatch(const KernelArguments& arguments, const Site& site) {
+void ops::dispatch(const KernelArguments& arguments, const Site& site) {
     const TensorView& x = arguments.inputs[0];
     const TensorView& slots = arguments.outputs[0];
     const Routes routes(arguments.inputs);
@@ -93,7 +93,7 @@ void dispatch(const KernelArguments& arguments, const Site& site) {
     });
 }
 
-void combine(const KernelArguments& arguments, const Site& site) {
+void ops::combine(const KernelArguments& arguments, const Site& site) {
     const TensorView& slots = arguments.inputs[0];
     const TensorView& y = arguments.outputs[0];
     const Routes routes(arguments.inputs);
@@ -102,7 +102,7 @@ void combine(const KernelArguments& arguments, const Site& site) {
     });
 }
 
-void combineWeightGradient(const KernelArguments& arguments, const Site& site) {
+void ops::combineWeightGradient(const KernelArguments& arguments, const Site& site) {
     const TensorView& slots = arguments.inputs[0];
     const TensorView& rows = arguments.inputs[1];
     const TensorView& dy = arguments.inputs[2];

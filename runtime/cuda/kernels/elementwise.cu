@@ -170,16 +170,16 @@ struct SwiGluGradient {
 
 } // namespace
 
-void add(const KernelArguments& arguments, const Site& site) {
+void ops::add(const KernelArguments& arguments, const Site& site) {
     const std::span<const TensorView> in = arguments.inputs;
     addUp(in[0], in[1], optionalOf(in, 2), arguments.outputs[0], site);
 }
 
-void addBias(const KernelArguments& arguments, const Site& site) {
+void ops::addBias(const KernelArguments& arguments, const Site& site) {
     addUp(arguments.inputs[0], {}, arguments.inputs[1], arguments.outputs[0], site);
 }
 
-void dropout(const KernelArguments& arguments, const Site& site) {
+void ops::dropout(const KernelArguments& arguments, const Site& site) {
     const TensorView& x = arguments.inputs[0];
     const TensorView& y = arguments.outputs[0];
     const DropoutMask mask(std::get<DropoutAttributes>(arguments.attributes), arguments.step, x);
@@ -188,7 +188,7 @@ void dropout(const KernelArguments& arguments, const Site& site) {
     });
 }
 
-void scale(const KernelArguments& arguments, const Site& site) {
+void ops::scale(const KernelArguments& arguments, const Site& site) {
     const TensorView& x = arguments.inputs[0];
     const TensorView& y = arguments.outputs[0];
     const auto factor = static_cast<float>(std::get<ScaleAttributes>(arguments.attributes).scale);
@@ -197,35 +197,35 @@ void scale(const KernelArguments& arguments, const Site& site) {
     });
 }
 
-void gelu(const KernelArguments& arguments, const Site& site) {
+void ops::gelu(const KernelArguments& arguments, const Site& site) {
     mapOne<Gelu>(arguments, site);
 }
 
-void geluGradient(const KernelArguments& arguments, const Site& site) {
+void ops::geluGradient(const KernelArguments& arguments, const Site& site) {
     mapTwo<GeluGradient>(arguments, site);
 }
 
-void exactGelu(const KernelArguments& arguments, const Site& site) {
+void ops::exactGelu(const KernelArguments& arguments, const Site& site) {
     mapOne<ExactGelu>(arguments, site);
 }
 
-void exactGeluGradient(const KernelArguments& arguments, const Site& site) {
+void ops::exactGeluGradient(const KernelArguments& arguments, const Site& site) {
     mapTwo<ExactGeluGradient>(arguments, site);
 }
 
-void relu(const KernelArguments& arguments, const Site& site) {
+void ops::relu(const KernelArguments& arguments, const Site& site) {
     mapOne<Relu>(arguments, site);
 }
 
-void reluGradient(const KernelArguments& arguments, const Site& site) {
+void ops::reluGradient(const KernelArguments& arguments, const Site& site) {
     mapTwo<ReluGradient>(arguments, site);
 }
 
-void swiGlu(const KernelArguments& arguments, const Site& site) {
+void ops::swiGlu(const KernelArguments& arguments, const Site& site) {
     mapTwo<SwiGlu>(arguments, site);
 }
 
-void swiGluGradient(const KernelArguments& arguments, const Site& site) {
+void ops::swiGluGradient(const KernelArguments& arguments, const Site& site) {
     const std::span<const TensorView> in = arguments.inputs;
     const std::span<const TensorView> out = arguments.outputs;
     withPacking({in[0], in[1], in[2], out[0], out[1]}, [&]<class T, int Width>(Packing<T, Width>) {

@@ -104,13 +104,13 @@ struct AddRuns {
 
 } // namespace
 
-void loadTokens(const KernelArguments& arguments, const Site& site) {
+void ops::loadTokens(const KernelArguments& arguments, const Site& site) {
     const TensorView& ids = arguments.outputs[0];
     const auto& tokens = std::get<TokenAttributes>(arguments.attributes);
     forEachPack<1>(ids.rows, 1, site.stream, LoadTokens{arguments.samples.data(), ids, tokens});
 }
 
-void embedding(const KernelArguments& arguments, const Site& site) {
+void ops::embedding(const KernelArguments& arguments, const Site& site) {
     const TensorView& table = arguments.inputs[1];
     const TensorView& y = arguments.outputs[0];
     const Lookups lookups(arguments.inputs[0], table);
@@ -119,11 +119,11 @@ void embedding(const KernelArguments& arguments, const Site& site) {
     });
 }
 
-std::int64_t embeddingWeightGradientBytes(const KernelArguments& arguments) {
+std::int64_t ops::embeddingWeightGradientBytes(const KernelArguments& arguments) {
     return arguments.inputs[0].rows * Index{sizeof(SortedToken)};
 }
 
-void embeddingWeightGradient(const KernelArguments& arguments, const Site& site) {
+void ops::embeddingWeightGradient(const KernelArguments& arguments, const Site& site) {
     const TensorView& dy = arguments.inputs[1];
     const TensorView& dtable = arguments.outputs[0];
     const Lookups lookups(arguments.inputs[0], dtable);

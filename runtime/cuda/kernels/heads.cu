@@ -117,15 +117,15 @@ struct MergeLogSumExps {
 
 } // namespace
 
-void rotary(const KernelArguments& arguments, const Site& site) {
+void ops::rotary(const KernelArguments& arguments, const Site& site) {
     turn(arguments, 1, site);
 }
 
-void rotaryGradient(const KernelArguments& arguments, const Site& site) {
+void ops::rotaryGradient(const KernelArguments& arguments, const Site& site) {
     turn(arguments, -1, site);
 }
 
-void mergeAttention(const KernelArguments& arguments, const Site& site) {
+void ops::mergeAttention(const KernelArguments& arguments, const Site& site) {
     const TensorView& y = arguments.outputs[0];
     const TensorView& logSumExp = arguments.outputs[1];
     const TensorView& otherY = arguments.inputs[2];

@@ -16,146 +16,26 @@ namespace {
 
 /// An op that needs no library.
 struct OwnKernel {
-    void (*run)(const KernelArguments&, const Site&) = nullptr;
-    std::int64_t (*workspaceBytes)(const KernelArguments&) = nullptr;
+    ops::Kernel* run = nullptr;
+    ops::WorkspaceBytes* workspaceBytes = nullptr;
 };
 
-OwnKernel ownKernelFor(OpKind kind) {
-    switch (kind) {
-    case OpKind::LoadTokens:
-        return {loadTokens};
-    case OpKind::LoadRows:
-        return {loadRows};
-    case OpKind::Embedding:
-        return {embedding};
-    case OpKind::EmbeddingWeightGradient:
-        return {embeddingWeightGradient, embeddingWeightGradientBytes};
-    case OpKind::LayerNorm:
-    case OpKind::RmsNorm:
-        return {norm};
-    case OpKind::LayerNormInputGradient:
-    case OpKind::RmsNormInputGradient:
-        return {normInputGradient};
-    case OpKind::LayerNormWeightGradient:
-    case OpKind::RmsNormWeightGradient:
-        return {normWeightGradient, vectorGradientBytes};
-    case OpKind::HeadNorm:
-        return {headNorm};
-    case OpKind::HeadNormInputGradient:
-        return {headNormInputGradient};
-    case OpKind::HeadNormWeightGradient:
-        return {headNormWeightGradient, headNormWeightGradientBytes};
-    case OpKind::BiasGradient:
-        return {biasGradient, vectorGradientBytes};
-    case OpKind::Add:
-        return {add};
-    case OpKind::AddBias:
-        return {addBias};
-    case OpKind::Dropout:
-        return {dropout};
-    case OpKind::Scale:
-        return {scale};
-    case OpKind::Decode:
-        return {decode};
-    case OpKind::FakeQuantize:
-        return {fakeQuantize};
-    case OpKind::Gelu:
-        return {gelu};
-    case OpKind::GeluGradient:
-        return {geluGradient};
-    case OpKind::ExactGelu:
-        return {exactGelu};
-    case OpKind::ExactGeluGradient:
-        return {exactGeluGradient};
-    case OpKind::Relu:
-        return {relu};
-    case OpKind::ReluGradient:
-        return {reluGradient};
-    case OpKind::SwiGlu:
-        return {swiGlu};
-    case OpKind::SwiGluGradient:
-        return {swiGluGradient};
-    case OpKind::Rotary:
-        return {rotary};
-    case OpKind::RotaryGradient:
-        return {rotaryGradient};
-    case OpKind::MergeAttention:
-        return {mergeAttention};
-    case OpKind::Route:
-        return {route, routeBytes};
-    case OpKind::RouteGradient:
-        return {routeGradient, routeGradientBytes};
-    case OpKind::TallyRoutes:
-        return {tallyRoutes, tallyRoutesBytes};
-    case OpKind::Dispatch:
-        return {dispatch};
-    case OpKind::Combine:
-        return {combine};
-    case OpKind::CombineWeightGradient:
-        return {combineWeightGradient};
-    case OpKind::SoftmaxStatistics:
-        return {softmaxStatistics};
-    case OpKind::SoftmaxStatisticsGradient:
-        return {softmaxStatisticsGradient};
-    case OpKind::CrossEntropy:
-        return {crossEntropy};
-    case OpKind::CrossEntropyGradient:
-        return {crossEntropyGradient};
-    case OpKind::SquaredError:
-        return {squaredError, sumOfSquaresBytes};
-    case OpKind::SquaredErrorGradient:
-        return {squaredErrorGradient};
-    case OpKind::MaskGradient:
-        return {maskGradient};
-    case OpKind::LogProbabilities:
-        return {logProbabilities};
-    case OpKind::LogProbabilitiesGradient:
-        return {logProbabilitiesGradient};
-    case OpKind::PairLoss:
-        return {pairLoss};
-    case OpKind::PairLossGradient:
-        return {pairLossGradient};
-    case OpKind::PolicyLoss:
-        return {policyLoss};
-    case OpKind::PolicyLossGradient:
-        return {policyLossGradient};
-    case OpKind::DrawTokens:
-        return {drawTokens};
-    case OpKind::CacheRows:
-        return {cacheRows};
-    case OpKind::CachedAttention:
-        return {cachedAttention};
-    case OpKind::SquaredNorm:
-        return {squaredNorm, sumOfSquaresBytes};
-    case OpKind::AdamW:
-        return {adamW};
-    case OpKind::AdamW8Bit:
-        return {adamW8Bit};
-    case OpKind::Sgd:
-        return {sgd};
-    case OpKind::Copy:
-        return {copy};
-    case OpKind::Zero:
-        return {zero};
-    case OpKind::Linear:
-    case OpKind::LinearInputGradient:
-    case OpKind::LinearWeightGradient:
-    case OpKind::Attention:
-    case OpKind::AttentionGradient:
-    case OpKind::ExpertLinear:
-    case OpKind::ExpertLinearInputGradient:
-    case OpKind::ExpertLinearWeightGradient:
-    case OpKind::ForeignPass:
-    case OpKind::ForeignPassGradient:
-    case OpKind::StoredAttention:
-    case OpKind::StoredAttentionGradient:
-    case OpKind::Split:
-    case OpKind::Join:
-    case OpKind::Reshard:
-    case OpKind::Exchange:
-        break;
+constexpr auto kOwnKernels = [] {
+    EnumArray<OpKind, OwnKernel> table;
+#define WEFT_OP(Kind, function, ...)                                                               \
+    if constexpr (hasKernel(OpKind::Kind) && !traitsOf(OpKind::Kind).isLibraryCall) {              \
+        table[OpKind::Kind].run = ops::function;                                                   \
+    }                                                                                              \
+    if constexpr (traitsOf(OpKind::Kind).needsWorkspace) {                                         \
+        table[OpKind::Kind].workspaceBytes = ops::function##Bytes;                                 \
     }
-    brokenInvariant("this op has no kernel of its own");
+#include "core/graph/ops.def"
+    return table;
+}();
+
+const OwnKernel& ownKernelFor(OpKind kind) {
+    WEFT_CHECK(kOwnKernels[kind].run != nullptr);
+    return kOwnKernels[kind];
 }
 
 bool isAttention(OpKind kind) {

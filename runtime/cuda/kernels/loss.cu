@@ -150,7 +150,7 @@ struct LossGradient {
 
 } // namespace
 
-void softmaxStatistics(const KernelArguments& arguments, const Site& site) {
+void ops::softmaxStatistics(const KernelArguments& arguments, const Site& site) {
     const TensorView& logits = arguments.inputs[0];
     const Vocabulary vocabulary(logits, arguments.inputs[1], arguments.attributes);
     withPacking({logits}, [&]<class T, int Width>(Packing<T, Width>) {
@@ -159,7 +159,7 @@ void softmaxStatistics(const KernelArguments& arguments, const Site& site) {
     });
 }
 
-void softmaxStatisticsGradient(const KernelArguments& arguments, const Site& site) {
+void ops::softmaxStatisticsGradient(const KernelArguments& arguments, const Site& site) {
     const TensorView& logits = arguments.inputs[1];
     const TensorView& dlogits = arguments.outputs[0];
     const Vocabulary vocabulary(logits, arguments.inputs[2], arguments.attributes);
@@ -171,13 +171,13 @@ void softmaxStatisticsGradient(const KernelArguments& arguments, const Site& sit
     });
 }
 
-void crossEntropy(const KernelArguments& arguments, const Site& site) {
+void ops::crossEntropy(const KernelArguments& arguments, const Site& site) {
     const TensorView& statistics = arguments.inputs[0];
     launch(addLosses, 1, kBlockThreads, site.stream, Shards(statistics), statistics.columns / 2,
            arguments.step.tokenWeight, arguments.outputs[0].row<double>(0));
 }
 
-void crossEntropyGradient(const KernelArguments& arguments, const Site& site) {
+void ops::crossEntropyGradient(const KernelArguments& arguments, const Site& site) {
     const TensorView& statistics = arguments.inputs[0];
     const auto weight = static_cast<float>(arguments.step.tokenWeight * arguments.step.lossScale);
     forEachPack<1>(1, statistics.columns / 2, site.stream,

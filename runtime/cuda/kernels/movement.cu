@@ -48,7 +48,7 @@ struct Narrow {
 
 } // namespace
 
-void loadRows(const KernelArguments& arguments, const Site& site) {
+void ops::loadRows(const KernelArguments& arguments, const Site& site) {
     const auto& sample = std::get<RowAttributes>(arguments.attributes);
     const TensorView& x = arguments.outputs[0];
     const float* firstWord =
@@ -59,7 +59,7 @@ void loadRows(const KernelArguments& arguments, const Site& site) {
     });
 }
 
-void copy(const KernelArguments& arguments, const Site& site) {
+void ops::copy(const KernelArguments& arguments, const Site& site) {
     const TensorView& y = arguments.outputs[0];
     TensorView part = arguments.inputs[0];
     const Index skipped =
@@ -70,7 +70,7 @@ void copy(const KernelArguments& arguments, const Site& site) {
     moveWords(asWords(part), asWords(y), site);
 }
 
-void zero(const KernelArguments& arguments, const Site& site) {
+void ops::zero(const KernelArguments& arguments, const Site& site) {
     moveWords({}, asWords(arguments.outputs[0]), site);
 }
 

@@ -238,7 +238,7 @@ void forEachHead(const TensorView& statistics, Index headDim, cudaStream_t strea
 
 } // namespace
 
-void norm(const KernelArguments& arguments, const Site& site) {
+void ops::layerNorm(const KernelArguments& arguments, const Site& site) {
     const TensorView& x = arguments.inputs[0];
     const TensorView& gain = arguments.inputs[1];
     const TensorView bias = optionalOf(arguments.inputs, 2);
@@ -250,7 +250,7 @@ void norm(const KernelArguments& arguments, const Site& site) {
     });
 }
 
-void normInputGradient(const KernelArguments& arguments, const Site& site) {
+void ops::layerNormInputGradient(const KernelArguments& arguments, const Site& site) {
     const TensorView& dy = arguments.inputs[0];
     const TensorView& x = arguments.inputs[1];
     const TensorView& gain = arguments.inputs[3];
@@ -260,12 +260,12 @@ void normInputGradient(const KernelArguments& arguments, const Site& site) {
     });
 }
 
-std::int64_t vectorGradientBytes(const KernelArguments& arguments) {
+std::int64_t ops::layerNormWeightGradientBytes(const KernelArguments& arguments) {
     const TensorView& dy = arguments.inputs[0];
     return columnSumBytes(dy.rows, dy.columns, static_cast<int>(arguments.outputs.size()));
 }
 
-void normWeightGradient(const KernelArguments& arguments, const Site& site) {
+void ops::layerNormWeightGradient(const KernelArguments& arguments, const Site& site) {
     const TensorView& dy = arguments.inputs[0];
     const TensorView& x = arguments.inputs[1];
     const Statistics statistics(arguments.inputs[2]);
@@ -280,7 +280,25 @@ void normWeightGradient(const KernelArguments& arguments, const Site& site) {
     });
 }
 
-void headNorm(const KernelArguments& arguments, const Site& site) {
+// The same kernels serve RmsNorm, which they tell by its operands.
+
+void ops::rmsNorm(const KernelArguments& arguments, const Site& site) {
+    layerNorm(arguments, site);
+}
+
+void ops::rmsNormInputGradient(const KernelArguments& arguments, const Site& site) {
+    layerNormInputGradient(arguments, site);
+}
+
+std::int64_t ops::rmsNormWeightGradientBytes(const KernelArguments& arguments) {
+    return layerNormWeightGradientBytes(arguments);
+}
+
+void ops::rmsNormWeightGradient(const KernelArguments& arguments, const Site& site) {
+    layerNormWeightGradient(arguments, site);
+}
+
+void ops::headNorm(const KernelArguments& arguments, const Site& site) {
     const TensorView& x = arguments.inputs[0];
     const TensorView& gain = arguments.inputs[1];
     const TensorView& y = arguments.outputs[0];
@@ -292,7 +310,7 @@ void headNorm(const KernelArguments& arguments, const Site& site) {
     });
 }
 
-void headNormInputGradient(const KernelArguments& arguments, const Site& site) {
+void ops::headNormInputGradient(const KernelArguments& arguments, const Site& site) {
     const TensorView& dy = arguments.inputs[0];
     const TensorView& x = arguments.inputs[1];
     const TensorView& statistics = arguments.inputs[2];
@@ -304,12 +322,12 @@ void headNormInputGradient(const KernelArguments& arguments, const Site& site) {
     });
 }
 
-std::int64_t headNormWeightGradientBytes(const KernelArguments& arguments) {
+std::int64_t ops::headNormWeightGradientBytes(const KernelArguments& arguments) {
     const TensorView& statistics = arguments.inputs[2];
     return columnSumBytes(statistics.rows * statistics.columns, arguments.outputs[0].columns, 1);
 }
 
-void headNormWeightGradient(const KernelArguments& arguments, const Site& site) {
+void ops::headNormWeightGradient(const KernelArguments& arguments, const Site& site) {
     const TensorView& dy = arguments.inputs[0];
     const TensorView& x = arguments.inputs[1];
     const TensorView& statistics = arguments.inputs[2];
@@ -321,7 +339,11 @@ void headNormWeightGradient(const KernelArguments& arguments, const Site& site) 
     });
 }
 
-void biasGradient(const KernelArguments& arguments, const Site& site) {
+std::int64_t ops::biasGradientBytes(const KernelArguments& arguments) {
+    return columnSumBytes(arguments.inputs[0].rows, arguments.inputs[0].columns, 1);
+}
+
+void ops::biasGradient(const KernelArguments& arguments, const Site& site) {
     const TensorView& dy = arguments.inputs[0];
     withPacking({dy}, [&]<class T, int Width>(Packing<T, Width>) {
         addColumnSums<Width>(dy.rows, BiasTerms<T, Width>{dy}, arguments.outputs, site);

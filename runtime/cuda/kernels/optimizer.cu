@@ -180,7 +180,7 @@ struct Descent {
 
 } // namespace
 
-void maskGradient(const KernelArguments& arguments, const Site& site) {
+void ops::maskGradient(const KernelArguments& arguments, const Site& site) {
     const TensorView& weight = arguments.inputs[0];
     const TensorView& gradient = arguments.outputs[0];
     withWidth({weight, gradient}, [&]<int Width>(PackWidth<Width>) {
@@ -188,7 +188,7 @@ void maskGradient(const KernelArguments& arguments, const Site& site) {
     });
 }
 
-void sgd(const KernelArguments& arguments, const Site& site) {
+void ops::sgd(const KernelArguments& arguments, const Site& site) {
     const auto& settings = std::get<SgdAttributes>(arguments.attributes);
     const TensorView& gradient = arguments.inputs[0];
     const std::span<const TensorView> out = arguments.outputs;
@@ -209,7 +209,7 @@ void sgd(const KernelArguments& arguments, const Site& site) {
     });
 }
 
-void adamW(const KernelArguments& arguments, const Site& site) {
+void ops::adamW(const KernelArguments& arguments, const Site& site) {
     const TensorView& gradient = arguments.inputs[0];
     const double* norm = arguments.inputs[1].row<double>(0);
     const std::span<const TensorView> out = arguments.outputs;
@@ -222,7 +222,7 @@ void adamW(const KernelArguments& arguments, const Site& site) {
         });
 }
 
-void adamW8Bit(const KernelArguments& arguments, const Site& site) {
+void ops::adamW8Bit(const KernelArguments& arguments, const Site& site) {
     const TensorView& gradient = arguments.inputs[0];
     const double* norm = arguments.inputs[1].row<double>(0);
     const std::span<const TensorView> out = arguments.outputs;

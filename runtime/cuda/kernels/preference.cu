@@ -205,27 +205,27 @@ struct PolicyGradient {
 
 } // namespace
 
-void logProbabilities(const KernelArguments& arguments, const Site& site) {
+void ops::logProbabilities(const KernelArguments& arguments, const Site& site) {
     const TensorView& statistics = arguments.inputs[0];
     forEachPack<1>(statistics.columns / 2, 1, site.stream,
                    TargetLogProbability{{statistics, statistics.rows}, arguments.outputs[0]});
 }
 
-void logProbabilitiesGradient(const KernelArguments& arguments, const Site& site) {
+void ops::logProbabilitiesGradient(const KernelArguments& arguments, const Site& site) {
     const TensorView& statistics = arguments.inputs[1];
     const ShardStatisticsGradient body{
         {statistics, statistics.rows}, arguments.inputs[0], arguments.outputs[0]};
     forEachPack<1>(statistics.columns / 2, 1, site.stream, body);
 }
 
-void pairLoss(const KernelArguments& arguments, const Site& site) {
+void ops::pairLoss(const KernelArguments& arguments, const Site& site) {
     withElement(arguments.inputs[0].type, [&]<class T>(T) {
         launch(addPairLosses<T>, 1, kBlockThreads, site.stream, ScoredPairs<T>(arguments),
                LossTotals(arguments));
     });
 }
 
-void pairLossGradient(const KernelArguments& arguments, const Site& site) {
+void ops::pairLossGradient(const KernelArguments& arguments, const Site& site) {
     const double scale = arguments.step.tokenWeight * arguments.step.lossScale;
     withElement(arguments.inputs[0].type, [&]<class T>(T) {
         const ScoredPairs<T> pairs(arguments);
@@ -234,12 +234,12 @@ void pairLossGradient(const KernelArguments& arguments, const Site& site) {
     });
 }
 
-void policyLoss(const KernelArguments& arguments, const Site& site) {
+void ops::policyLoss(const KernelArguments& arguments, const Site& site) {
     launch(addPolicyLosses, 1, kBlockThreads, site.stream, PolicyTokens(arguments),
            LossTotals(arguments));
 }
 
-void policyLossGradient(const KernelArguments& arguments, const Site& site) {
+void ops::policyLossGradient(const KernelArguments& arguments, const Site& site) {
     const double scale = arguments.step.tokenWeight * arguments.step.lossScale;
     const PolicyTokens tokens(arguments);
     forEachPack<1>(tokens.count, 1, site.stream,

@@ -119,12 +119,12 @@ struct AssignRow {
 
 } // namespace
 
-std::int64_t routeBytes(const KernelArguments& arguments) {
+std::int64_t ops::routeBytes(const KernelArguments& arguments) {
     const RoutingShape shape(arguments.inputs[0], arguments.outputs[1], arguments.attributes);
     return choiceCountBytes(shape) + tableBytes(1 + shape.sequences, shape.experts);
 }
 
-void route(const KernelArguments& arguments, const Site& site) {
+void ops::route(const KernelArguments& arguments, const Site& site) {
     const TensorView& logits = arguments.inputs[0];
     const TensorView& choices = arguments.outputs[1];
     const TensorView& rows = arguments.outputs[2];

@@ -91,18 +91,22 @@ double scaleOf(const KernelArguments& arguments) {
 
 } // namespace
 
-std::int64_t sumOfSquaresBytes(const KernelArguments& arguments) {
+std::int64_t ops::squaredNormBytes(const KernelArguments& arguments) {
     return blocksForSquares(arguments.inputs[0]) * Index{sizeof(double)};
 }
 
-void squaredNorm(const KernelArguments& arguments, const Site& site) {
+void ops::squaredNorm(const KernelArguments& arguments, const Site& site) {
     const TensorView& gradient = arguments.inputs[0];
     withWidth({gradient}, [&]<int Width>(PackWidth<Width>) {
         addSumOfSquares<Width>(arguments, Packed<float, Width>(gradient), scaleOf(arguments), site);
     });
 }
 
-void squaredError(const KernelArguments& arguments, const Site& site) {
+std::int64_t ops::squaredErrorBytes(const KernelArguments& arguments) {
+    return squaredNormBytes(arguments);
+}
+
+void ops::squaredError(const KernelArguments& arguments, const Site& site) {
     const TensorView& y = arguments.inputs[0];
     const TensorView& targets = arguments.inputs[1];
     const double weight = arguments.step.tokenWeight * scaleOf(arguments);
@@ -111,7 +115,7 @@ void squaredError(const KernelArguments& arguments, const Site& site) {
     });
 }
 
-void squaredErrorGradient(const KernelArguments& arguments, const Site& site) {
+void ops::squaredErrorGradient(const KernelArguments& arguments, const Site& site) {
     const TensorView& y = arguments.inputs[0];
     const TensorView& targets = arguments.inputs[1];
     const TensorView& dy = arguments.outputs[0];

@@ -32,14 +32,13 @@ void verifyOnEachTarget(const Check& check) {
 class CpuKernelsTest : public QObject {
     Q_OBJECT
 
-private slots:
+private Q_SLOTS:
     void initTestCase_data() { m_cases.addStorageTypes(); }
 
     void everyKernelHasACase() {
         for (const OpKind kind : allValues<OpKind>()) {
-            const bool hasKernel = kind < OpKind::ForeignPass;
             const bool hasCase = std::ranges::count(m_cases.all(), kind, &OpCase::kind) > 0;
-            QVERIFY2(hasCase == hasKernel, std::string(nameOf(kind)).c_str());
+            QVERIFY2(hasCase == hasKernel(kind), std::string(nameOf(kind)).c_str());
         }
     }
 

@@ -56,7 +56,7 @@ bool isSame(double left, double right) {
 class MixedPrecisionTest : public QObject {
     Q_OBJECT
 
-private slots:
+private Q_SLOTS:
     void initTestCase_data() {
         QTest::addColumn<DataType>("type");
         QTest::newRow("bf16") << DataType::BFloat16;
@@ -119,7 +119,7 @@ private slots:
     /// A large first term would swallow the small ones in 16 bits, and the last takes it away.
     void productsAreSummedInFp32() {
         constexpr std::int64_t kDepth = 1002;
-        for (const std::int64_t side : {1, 70}) { // The larger goes to OpenBLAS.
+        for (const std::int64_t side : {1, 70}) { // Less than a tile, and several.
             Matrix weight = filled(side, kDepth, m_type, 0x1p-6);
             for (std::int64_t row = 0; row < side; ++row) {
                 weight(row, 0) = 0x1p15;

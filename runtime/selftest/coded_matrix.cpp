@@ -1,7 +1,7 @@
-#include "runtime/selftest/coding_reference.h"
+#include "runtime/selftest/coded_matrix.h"
 
 #include "core/graph/code_levels.h"
-#include "runtime/selftest/training_reference.h"
+#include "runtime/selftest/reference_loops.h"
 
 #include <algorithm>
 #include <bit>
@@ -24,18 +24,7 @@ double referenceLevel(Code code, int symbol) {
     return kNaN;
 }
 
-/// The contract leaves the ratio and its multiple in fp32, which decides what is a tie.
-double nearestLevel(Code code, float ratio) {
-    if (code == Code::Int8) {
-        return std::nearbyint(ratio * 127.0F) / 127.0;
-    }
-    double nearest = -1;
-    for (int symbol = 1; symbol < kNf4Levels; ++symbol) {
-        const double level = nf4Level(symbol);
-        nearest = ratio > static_cast<float>((nearest + level) / 2) ? level : nearest;
-    }
-    return nearest;
-}
+} // namespace
 
 double scaleOfBlock(const Matrix& x, Index row, Index column, Index blockSize) {
     const Index first = column / blockSize * blockSize;
@@ -46,9 +35,7 @@ double scaleOfBlock(const Matrix& x, Index row, Index column, Index blockSize) {
     return scale;
 }
 
-} // namespace
-
-void decode(const BlockCoding& coding, const Matrix& words, Matrix& weight) {
+void decodeInto(const BlockCoding& coding, const Matrix& words, Matrix& weight) {
     assign(weight, [&](Index row, Index column) {
         const Index place = weight.firstColumn % coding.blockSize + column;
         const auto word = [&](Index index) {
@@ -65,30 +52,9 @@ void decode(const BlockCoding& coding, const Matrix& words, Matrix& weight) {
     });
 }
 
-void fakeQuantize(const BlockCoding& coding, const Matrix& x, Matrix& y) {
-    assign(y, [&](Index row, Index column) {
-        const double scale = scaleOfBlock(x, row, column, coding.blockSize);
-        const auto ratio = static_cast<float>(scale == 0 ? 0 : x(row, column) / scale);
-        return nearestLevel(coding.code, ratio) * scale;
-    });
-}
-
-void maskGradient(const Matrix& weight, Matrix& gradient) {
-    assign(gradient, [&](Index row, Index column) {
-        const bool isPruned = weight(row, column) == 0 && std::signbit(weight(row, column));
-        return isPruned ? 0 : gradient(row, column);
-    });
-}
-
-void adamW8Bit(const OpCase& op, std::vector<Matrix>& out) {
-    out[1] = valuesOf(kFirstMomentCoding, out[1]);
-    out[2] = valuesOf(kSecondMomentCoding, out[2]);
-    adamW(op, out);
-}
-
 Matrix valuesOf(const BlockCoding& coding, const Matrix& words) {
     Matrix values(words.rows, words.columns / coding.blockWords() * coding.blockSize);
-    decode(coding, words, values);
+    decodeInto(coding, words, values);
     return values;
 }
 

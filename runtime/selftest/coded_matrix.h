@@ -2,15 +2,15 @@
 
 #include "runtime/selftest/op_case.h"
 
-// The part of runReference for coded values and for pruning.
+// Coded values in fp64, stated apart from the functions that the kernels share.
 
 namespace weft::selftest {
 
-void decode(const BlockCoding& coding, const Matrix& words, Matrix& weight);
-void fakeQuantize(const BlockCoding& coding, const Matrix& x, Matrix& y);
-void maskGradient(const Matrix& weight, Matrix& gradient);
-/// It gives the moments' values, unrounded, in place of their words.
-void adamW8Bit(const OpCase& op, std::vector<Matrix>& out);
+/// The largest magnitude in the block that has that element.
+double scaleOfBlock(const Matrix& x, Index row, Index column, Index blockSize);
+
+/// As OpKind::Decode has it.
+void decodeInto(const BlockCoding& coding, const Matrix& words, Matrix& weight);
 
 /// What rows of whole blocks stand for.
 Matrix valuesOf(const BlockCoding& coding, const Matrix& words);
