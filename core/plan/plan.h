@@ -6,6 +6,7 @@
 #include "core/plan/model_plan.h"
 #include "core/plan/objective_plan.h"
 #include "core/plan/weight_plans.h"
+#include "core/schedule/schedule_kind.h"
 
 namespace weft {
 
@@ -23,31 +24,6 @@ WEFT_ENUM_NAMES(MatmulSplit, "replicated", "tokens", "outputs", "inputs");
 /// The matmuls of a layer. An MLP's layers are the last two in turn.
 enum class MatmulSite : std::uint8_t { AttentionIn, AttentionOut, FeedForwardIn, FeedForwardOut };
 WEFT_ENUM_NAMES(MatmulSite, "attention_in", "attention_out", "feed_forward_in", "feed_forward_out");
-
-enum class ScheduleKind : std::uint8_t {
-    GPipe,
-    OneForwardOneBackward,
-    Interleaved,
-    LoopedBreadthFirst,
-    ZeroBubbleH1,
-    ZeroBubbleH2,
-    ZeroBubbleV,
-    VHalf,
-    VMin,
-    InterleavedZeroBubble,
-    Chimera,
-    DualPipe,
-    DualPipeV,
-    TeraPipe,
-    Auto,
-    PipeDream,
-    PipeDream2BW,
-    AmpNet,
-    Custom,
-};
-WEFT_ENUM_NAMES(ScheduleKind, "gpipe", "1f1b", "interleaved-1f1b", "looped-bfs", "zb-h1", "zb-h2",
-                "zb-v", "v-half", "v-min", "interleaved-zero-bubble", "chimera", "dualpipe",
-                "dualpipe-v", "terapipe", "auto", "pipedream", "pipedream-2bw", "ampnet", "custom");
 
 enum class Recompute : std::uint8_t { None, Selective, Full };
 WEFT_ENUM_NAMES(Recompute, "none", "selective", "full");

@@ -10,6 +10,8 @@ struct StageCosts {
     double heldAfterForward = 0;
     double heldAfterInputGradient = 0; ///< It may be more, since gradients are kept too.
 
+    double roundTrip() const { return time[CellKind::Forward] + time[CellKind::Backward]; }
+
     /// The change in what the stage holds. Memory is taken when a cell starts, and freed at its
     /// end.
     double memoryChange(CellKind kind) const {

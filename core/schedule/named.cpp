@@ -9,52 +9,7 @@
 namespace weft {
 namespace {
 
-using enum ScheduleKind;
 using Part = SizeFault::Part;
-
-struct Entry {
-    Row (*row)(int rank, const PipelineSize& size) = nullptr;
-    ScheduleTraits traits;
-};
-
-constexpr ScheduleTraits split(ScheduleTraits traits) {
-    traits.splitsBackward = true;
-    return traits;
-}
-
-constexpr ScheduleTraits twoWay(std::string_view summary) {
-    return {.summary = summary, .isTwoWay = true};
-}
-
-constexpr Entry unflushed(std::string_view summary, UpdateRule rule) {
-    return {oneForwardOneBackwardRow, {.summary = summary, .rule = rule}};
-}
-
-constexpr EnumArray<ScheduleKind, Entry> kEntries{{{
-    {gpipeRow, {"All forwards, then all backwards"}},
-    {oneForwardOneBackwardRow, {"One forward, one backward: GPipe's time in less memory"}},
-    {interleavedRow, {"1F1B with several chunks on each rank", 0, 2}},
-    {loopedBreadthFirstRow, {"GPipe with several chunks on each rank", 0, 2}},
-    {zeroBubbleH1Row, split({"Weight gradients fill the drain, in 1F1B's memory"})},
-    {zeroBubbleH2Row, split({"Twice that memory fills the warm-up too"})},
-    {zeroBubbleVRow, split({"A V with next to no bubble, in 1F1B's memory", 2, 2})},
-    {nullptr, split({"A V that nears half of 1F1B's activations on many ranks", 2, 2})},
-    {nullptr, split({"A V that nears a third of 1F1B's activations on many ranks", 2, 2})},
-    {interleavedZeroBubbleRow, split({"Interleaved 1F1B with weight gradients put off", 0, 2})},
-    {chimeraRow, twoWay("Two copies of the model in 1F1B, facing each other")},
-    {dualPipeRow, split(twoWay("Two facing copies, with weight gradients put off"))},
-    {dualPipeVRow, split({"DualPipe folded into a V, with one copy", 2, 2})},
-    {teraPipeRow, {"GPipe on slices of each sequence"}},
-    {nullptr, split({"The fastest order found within a memory limit", 0, 1})},
-    unflushed("1F1B with no flush, and stashed weights", UpdateRule::Stashed),
-    unflushed("1F1B with no flush, and two versions of the weights", UpdateRule::DoubleBuffered),
-    unflushed("1F1B with no flush, and one version of the weights", UpdateRule::Latest),
-    {nullptr, {"The plan's own table", 0, 1}},
-}}};
-
-std::vector<ScheduleTable> repeatedBlocks(ScheduleKind kind, const PipelineSize& size) {
-    return repeatVBlocks(size, {.outward = kind == VHalf ? 2 : 1});
-}
 
 double mostHeld(const std::vector<ScheduleTable>& tables, const PipelineCosts& costs) {
     double peak = 0;
@@ -66,18 +21,14 @@ double mostHeld(const std::vector<ScheduleTable>& tables, const PipelineCosts& c
     return peak;
 }
 
-int leastMicrobatches(ScheduleKind kind, int ranks) {
-    if (kind == DualPipe || kind == DualPipeV) {
-        return 2 * ranks;
-    }
-    // With fewer, a forward would need weights from an update that has yet to happen.
-    return kind == PipeDream2BW ? ranks : 1;
-}
-
 } // namespace
 
-ScheduleTraits traitsOf(ScheduleKind kind) {
-    return kEntries[kind].traits;
+const ScheduleTraits& traitsOf(ScheduleKind kind) {
+    static const EnumArray<ScheduleKind, ScheduleTraits> kTraits{{
+#define WEFT_SCHEDULE(Kind, function, name) schedules::function(),
+#include "core/schedule/schedules.def"
+    }};
+    return kTraits[kind];
 }
 
 std::string_view describe(UpdateRule rule) {
@@ -99,7 +50,7 @@ int weightVersions(UpdateRule rule, int rank, int ranks) {
 }
 
 std::optional<SizeFault> findSizeFault(ScheduleKind kind, const PipelineSize& size) {
-    const ScheduleTraits traits = traitsOf(kind);
+    const ScheduleTraits& traits = traitsOf(kind);
     const auto fault = [&](Part part, const std::string& need, int found, int nearest) {
         return SizeFault{part, fmt::format("{} needs {}, not {}", nameOf(kind), need, found),
                          nearest};
@@ -111,7 +62,8 @@ std::optional<SizeFault> findSizeFault(ScheduleKind kind, const PipelineSize& si
     if (traits.isTwoWay && size.ranks % 2 != 0) {
         return fault(Part::Ranks, "an even number of pipeline ranks", size.ranks, size.ranks + 1);
     }
-    if (const int least = leastMicrobatches(kind, size.ranks); size.microbatches < least) {
+    if (const int least = std::max(1, traits.leastMicrobatchesPerRank * size.ranks);
+        size.microbatches < least) {
         return fault(
             Part::Microbatches,
             fmt::format("at least {} microbatches on {}", least, counted(size.ranks, "rank")),
@@ -126,16 +78,17 @@ std::optional<SizeFault> findSizeFault(ScheduleKind kind, const PipelineSize& si
 
 ScheduleTable buildSchedule(ScheduleKind kind, const PipelineSize& size, const PipelineCosts& costs,
                             Effort effort) {
-    if (kind == VHalf || kind == VMin) {
+    const ScheduleTraits& traits = traitsOf(kind);
+    if (traits.narrowV) {
         // The repeated block settles the memory. Within that, its warm-up and drain are tightened.
-        const std::vector<ScheduleTable> repeated = repeatedBlocks(kind, size);
+        const std::vector<ScheduleTable> repeated = repeatVBlocks(size, *traits.narrowV);
         return improve(repeated, costs, std::vector(size.ranks, mostHeld(repeated, costs)),
                        effort.half());
     }
-    WEFT_CHECK(kEntries[kind].row != nullptr);
+    WEFT_CHECK(traits.row != nullptr);
     ScheduleTable table{size.stages(), size.microbatches * size.slices, {}, size.slices};
     for (int rank = 0; rank < size.ranks; ++rank) {
-        table.rows.push_back(kEntries[kind].row(rank, size));
+        table.rows.push_back(traits.row(rank, size));
     }
     return table;
 }
@@ -143,7 +96,7 @@ ScheduleTable buildSchedule(ScheduleKind kind, const PipelineSize& size, const P
 std::vector<ScheduleTable> narrowVBeginnings(ScheduleKind kind, const PipelineSize& size) {
     // By then the first block has long ended, and the rest only repeat.
     const int enough = std::min(size.microbatches, 2 * size.ranks + 4);
-    return repeatedBlocks(kind, {size.ranks, enough, size.chunks});
+    return repeatVBlocks({size.ranks, enough, size.chunks}, traitsOf(kind).narrowV.value());
 }
 
 double narrowVMemory(ScheduleKind kind, const PipelineSize& size, const PipelineCosts& costs) {

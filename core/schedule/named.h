@@ -7,27 +7,7 @@
 
 namespace weft {
 
-/// When a stage updates its weights, and which weights a microbatch sees.
-enum class UpdateRule : std::uint8_t {
-    Synchronous,    ///< Once a step, after a flush: as on one device.
-    Stashed,        ///< After each backward, which uses the weights that its forward did.
-    DoubleBuffered, ///< Once a step. Both passes use the weights from one update before.
-    Latest,         ///< After every few backwards. Each pass uses the weights as they are then.
-};
-
-struct ScheduleTraits {
-    /// What it is, in a line.
-    std::string_view summary;
-    /// The only number of chunks that it works with, or 0 for any.
-    int fixedChunks = 1;
-    int usualChunks = 1;
-    UpdateRule rule = UpdateRule::Synchronous;
-    /// Whether two copies of the model face each other.
-    bool isTwoWay = false;
-    bool splitsBackward = false;
-};
-
-ScheduleTraits traitsOf(ScheduleKind kind);
+const ScheduleTraits& traitsOf(ScheduleKind kind);
 
 /// How an asynchronous rule departs from one device's training, in a sentence.
 std::string_view describe(UpdateRule rule);

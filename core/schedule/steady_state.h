@@ -14,8 +14,7 @@ inline double steadyInterval(const PipelineCosts& costs) {
     for (auto first = costs.stages.begin(); first != costs.stages.end(); ++first) {
         double roundTrip = -2 * costs.latency;
         for (auto last = first; last != costs.stages.end(); ++last) {
-            roundTrip +=
-                last->time[CellKind::Forward] + last->time[CellKind::Backward] + 2 * costs.latency;
+            roundTrip += last->roundTrip() + 2 * costs.latency;
             slowest = std::max(slowest, roundTrip / static_cast<double>(last - first + 1));
         }
     }

@@ -2,6 +2,7 @@
 #include "core/schedule/generators/slotted.h"
 
 namespace weft {
+namespace {
 
 /// Two 1F1B pipelines that face each other. Even microbatches enter at the first rank, and odd ones
 /// at the last. Each block of as many microbatches as ranks fills the gaps of the block before.
@@ -17,6 +18,14 @@ Row chimeraRow(int rank, const PipelineSize& size) {
         cells.push_back({entry + 2 * ranks - 1 - stage, {stage, CellKind::Backward, microbatch}});
     }
     return inSlotOrder(std::move(cells));
+}
+
+} // namespace
+
+ScheduleTraits schedules::chimera() {
+    return {.summary = "Two copies of the model in 1F1B, facing each other",
+            .row = chimeraRow,
+            .isTwoWay = true};
 }
 
 } // namespace weft

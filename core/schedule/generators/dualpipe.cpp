@@ -46,8 +46,6 @@ Row writePhases(RowWriter row, int depth, int half, int microbatchesEachWay) {
     return row.finish();
 }
 
-} // namespace
-
 /// The first half of the microbatches enter at the first rank, and the rest at the last.
 Row dualPipeRow(int rank, const PipelineSize& size) {
     const int mirror = size.ranks - 1 - rank;
@@ -63,6 +61,25 @@ Row dualPipeVRow(int rank, const PipelineSize& size) {
     const RowWriter row({rank, 0, size.microbatches},
                         {size.stages() - 1 - rank, 0, size.microbatches});
     return writePhases(row, rank, size.ranks, size.microbatches);
+}
+
+} // namespace
+
+ScheduleTraits schedules::dualPipe() {
+    return {.summary = "Two facing copies, with weight gradients put off",
+            .row = dualPipeRow,
+            .leastMicrobatchesPerRank = 2,
+            .isTwoWay = true,
+            .splitsBackward = true};
+}
+
+ScheduleTraits schedules::dualPipeV() {
+    return {.summary = "DualPipe folded into a V, with one copy",
+            .row = dualPipeVRow,
+            .fixedChunks = 2,
+            .usualChunks = 2,
+            .leastMicrobatchesPerRank = 2,
+            .splitsBackward = true};
 }
 
 } // namespace weft

@@ -3,6 +3,7 @@
 // Schedules that run every forward before any backward.
 
 namespace weft {
+namespace {
 
 Row gpipeRow(int rank, const PipelineSize& size) {
     Row row;
@@ -31,6 +32,23 @@ Row loopedBreadthFirstRow(int rank, const PipelineSize& size) {
 /// A slice attends to those before it, so they go forward in order and backward in reverse.
 Row teraPipeRow(int rank, const PipelineSize& size) {
     return loopedBreadthFirstRow(rank, {size.ranks, size.microbatches * size.slices});
+}
+
+} // namespace
+
+ScheduleTraits schedules::gpipe() {
+    return {.summary = "All forwards, then all backwards", .row = gpipeRow};
+}
+
+ScheduleTraits schedules::loopedBreadthFirst() {
+    return {.summary = "GPipe with several chunks on each rank",
+            .row = loopedBreadthFirstRow,
+            .fixedChunks = 0,
+            .usualChunks = 2};
+}
+
+ScheduleTraits schedules::teraPipe() {
+    return {.summary = "GPipe on slices of each sequence", .row = teraPipeRow};
 }
 
 } // namespace weft

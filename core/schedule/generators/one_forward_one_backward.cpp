@@ -66,8 +66,6 @@ int earlierChunks(const PipelineSize& size) {
     return (size.chunks - 1) * largestGroup(size);
 }
 
-} // namespace
-
 Row oneForwardOneBackwardRow(int rank, const PipelineSize& size) {
     return alternate(rank, size, ranksAfter(rank, size));
 }
@@ -88,6 +86,62 @@ Row interleavedRow(int rank, const PipelineSize& size) {
 
 Row interleavedZeroBubbleRow(int rank, const PipelineSize& size) {
     return alternate(rank, size, earlierChunks(size) + ranksAfter(rank, size), rank);
+}
+
+} // namespace
+
+ScheduleTraits schedules::oneForwardOneBackward() {
+    return {.summary = "One forward, one backward: GPipe's time in less memory",
+            .row = oneForwardOneBackwardRow,
+            .isLean = true};
+}
+
+ScheduleTraits schedules::interleaved() {
+    return {.summary = "1F1B with several chunks on each rank",
+            .row = interleavedRow,
+            .fixedChunks = 0,
+            .usualChunks = 2};
+}
+
+ScheduleTraits schedules::zeroBubbleH1() {
+    return {.summary = "Weight gradients fill the drain, in 1F1B's memory",
+            .row = zeroBubbleH1Row,
+            .splitsBackward = true};
+}
+
+ScheduleTraits schedules::zeroBubbleH2() {
+    return {.summary = "Twice that memory fills the warm-up too",
+            .row = zeroBubbleH2Row,
+            .splitsBackward = true};
+}
+
+ScheduleTraits schedules::interleavedZeroBubble() {
+    return {.summary = "Interleaved 1F1B with weight gradients put off",
+            .row = interleavedZeroBubbleRow,
+            .fixedChunks = 0,
+            .usualChunks = 2,
+            .splitsBackward = true};
+}
+
+ScheduleTraits schedules::pipeDream() {
+    return {.summary = "1F1B with no flush, and stashed weights",
+            .row = oneForwardOneBackwardRow,
+            .rule = UpdateRule::Stashed};
+}
+
+/// With fewer microbatches, a forward would need weights from an update that has yet to happen.
+ScheduleTraits schedules::pipeDream2BW() {
+    return {.summary = "1F1B with no flush, and two versions of the weights",
+            .row = oneForwardOneBackwardRow,
+            .leastMicrobatchesPerRank = 1,
+            .rule = UpdateRule::DoubleBuffered};
+}
+
+ScheduleTraits schedules::ampNet() {
+    return {.summary = "1F1B with no flush, and one version of the weights",
+            .row = oneForwardOneBackwardRow,
+            .rule = UpdateRule::Latest,
+            .isLean = true};
 }
 
 } // namespace weft

@@ -97,7 +97,7 @@ std::vector<std::vector<RankBlock>> leanestBlocks(int ranks, VSlopes slopes) {
     return leanest;
 }
 
-Row repeat(const RankBlock& block, int microbatches) {
+Row repeated(const RankBlock& block, int microbatches) {
     std::vector<SlottedCell> cells;
     for (int microbatch = 0; microbatch < microbatches; ++microbatch) {
         for (const auto& [slot, cell] : block) {
@@ -114,10 +114,28 @@ std::vector<ScheduleTable> repeatVBlocks(const PipelineSize& size, VSlopes slope
     for (const std::vector<RankBlock>& blocks : leanestBlocks(size.ranks, slopes)) {
         ScheduleTable& table = tables.emplace_back(ScheduleTable{size.stages(), size.microbatches});
         for (const RankBlock& block : blocks) {
-            table.rows.push_back(repeat(block, size.microbatches));
+            table.rows.push_back(repeated(block, size.microbatches));
         }
     }
     return tables;
+}
+
+ScheduleTraits schedules::vHalf() {
+    return {.summary = "A V that nears half of 1F1B's activations on many ranks",
+            .narrowV = VSlopes{.outward = 2},
+            .fixedChunks = 2,
+            .usualChunks = 2,
+            .splitsBackward = true,
+            .isLean = true};
+}
+
+ScheduleTraits schedules::vMin() {
+    return {.summary = "A V that nears a third of 1F1B's activations on many ranks",
+            .narrowV = VSlopes{.outward = 1},
+            .fixedChunks = 2,
+            .usualChunks = 2,
+            .splitsBackward = true,
+            .isLean = true};
 }
 
 } // namespace weft

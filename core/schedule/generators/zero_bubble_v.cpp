@@ -4,6 +4,7 @@
 #include <algorithm>
 
 namespace weft {
+namespace {
 
 /// With too few microbatches to reach the steady state, it is the longer order with some left out.
 Row zeroBubbleVRow(int rank, const PipelineSize& size) {
@@ -34,6 +35,16 @@ Row zeroBubbleVRow(int rank, const PipelineSize& size) {
     });
     repeat(fromEnd, [&] { bothGradients(kNear); });
     return row.finish();
+}
+
+} // namespace
+
+ScheduleTraits schedules::zeroBubbleV() {
+    return {.summary = "A V with next to no bubble, in 1F1B's memory",
+            .row = zeroBubbleVRow,
+            .fixedChunks = 2,
+            .usualChunks = 2,
+            .splitsBackward = true};
 }
 
 } // namespace weft
