@@ -32,17 +32,16 @@ public:
     Timer(const ScheduleTable& table, const PipelineCosts& costs)
         : m_table(table), m_costs(costs), m_placements(table), m_ends(table) {
         for (const Row& row : table.rows) {
+            m_awake.push_back(static_cast<int>(m_timing.cells.size()));
             m_timing.cells.emplace_back().reserve(row.size());
         }
     }
 
     Timing run() {
-        for (bool moved = true; moved;) {
-            moved = false;
-            for (int rank = 0; rank < m_table.ranks(); ++rank) {
-                while (!isDone(rank) && advance(rank)) {
-                    moved = true;
-                }
+        while (!m_awake.empty()) {
+            const int rank = m_awake.back();
+            m_awake.pop_back();
+            while (!isDone(rank) && advance(rank)) {
             }
         }
         for (int rank = 0; rank < m_table.ranks() && m_timing.cycle.empty(); ++rank) {
@@ -56,6 +55,7 @@ public:
 private:
     struct End {
         double time = -1;
+        int waitingRank = -1;
 
         bool hasCome() const { return time >= 0; }
     };
@@ -69,8 +69,9 @@ private:
         const Cell& cell = nextOn(rank);
         double start = done.empty() ? 0 : done.back().end;
         if (const std::optional<Cell> before = predecessorOf(cell, m_table.stages)) {
-            const End end = m_ends[*before];
+            End& end = m_ends[*before];
             if (!end.hasCome()) {
+                end.waitingRank = rank;
                 return false;
             }
             start = std::max(start, end.time + (rankOf(*before) == rank ? 0 : m_costs.latency));
@@ -78,7 +79,11 @@ private:
         const double end = start + m_costs.stages[cell.stage].time[cell.kind];
         done.push_back({start, end});
         const CellKind kind = cell.kind == CellKind::Backward ? CellKind::InputGradient : cell.kind;
-        m_ends[{cell.stage, kind, cell.microbatch}] = {end};
+        End& own = m_ends[{cell.stage, kind, cell.microbatch}];
+        own.time = end;
+        if (own.waitingRank >= 0) {
+            m_awake.push_back(own.waitingRank);
+        }
         m_timing.makespan = std::max(m_timing.makespan, end);
         return true;
     }
@@ -103,6 +108,7 @@ private:
     const PipelineCosts& m_costs;
     Placements m_placements;
     PerCell<End> m_ends;
+    std::vector<int> m_awake; ///< Ranks that may be able to go on.
     Timing m_timing;
 };
 

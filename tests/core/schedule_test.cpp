@@ -209,7 +209,8 @@ private Q_SLOTS:
             const double makespan = atUnitCosts(TeraPipe, {4, 1, 1, slices}).makespan;
             QCOMPARE(1 - 3 / makespan, 3.0 / (slices + 3));
         }
-        QCOMPARE(toText(teraPipeRow(0, {1, 1, 1, 3})), "0F0 0F1 0F2 0B2 0B1 0B0");
+        QCOMPARE(toText(traitsOf(ScheduleKind::TeraPipe).row(0, {1, 1, 1, 3})),
+                 "0F0 0F1 0F2 0B2 0B1 0B0");
     }
 
     void theSteadyIntervalIsThatOfALongRun() {

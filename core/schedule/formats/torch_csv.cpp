@@ -10,17 +10,24 @@
 
 #include <algorithm>
 #include <map>
-#include <sstream>
 
 namespace weft {
 namespace {
 
 constexpr std::int64_t kMaxFileBytes = 128 << 20;
+/// Four times the ranks of the longest pipeline, and that pipeline's stages with the most chunks.
+constexpr int kMostRows = 4096;
+constexpr int kMostStages = 1 << 16;
+/// A forward and two gradients for each pass.
+constexpr std::int64_t kMostCells = 3 * kMaxStagePasses;
 /// A spreadsheet may quote a cell, or separate by tabs or semicolons. An overlapped pair is
 /// "(0F7;7B3)OVERLAP_F_B".
 constexpr std::string_view kSeparators = " \t\r,;\"()";
 
 bool isPassedOver(std::string_view word) {
+    if (constexpr std::size_t kLongestWord = 64; word.size() > kLongestWord) {
+        return false;
+    }
     const std::string lower = normalised(word);
     const std::size_t first = std::min(lower.find_first_not_of("0123456789"), lower.size());
     const std::string name = lower.substr(first, lower.find_last_not_of("0123456789") + 1 - first);
@@ -30,22 +37,89 @@ bool isPassedOver(std::string_view word) {
     return std::ranges::count(kNames, name) > 0;
 }
 
-Row parseRow(std::string_view line, std::size_t number) {
-    Row row;
-    for (std::size_t start = line.find_first_not_of(kSeparators);
-         start != std::string_view::npos;) {
-        const std::size_t end = line.find_first_of(kSeparators, start);
-        const std::string_view word = line.substr(start, end - start);
-        if (const std::optional<Cell> cell = parseCell(word)) {
-            row.push_back(*cell);
-        } else if (!isPassedOver(word)) {
-            throw InputError(
-                fmt::format("line {}, column {}: {} is no cell", number, start + 1, quote(word)),
-                "Write a stage, then F, I, W or B, then a microbatch, such as 3I0.");
+/// Takes a line at a time, and refuses a table as soon as it passes a limit.
+class TableReader {
+public:
+    void addLine(std::string_view line) {
+        ++m_lineNumber;
+        Row row;
+        for (std::size_t start = line.find_first_not_of(kSeparators);
+             start != std::string_view::npos;) {
+            const std::size_t end = line.find_first_of(kSeparators, start);
+            const std::string_view word = line.substr(start, end - start);
+            if (const std::optional<Cell> cell = parseCell(word)) {
+                count(*cell, start);
+                row.push_back(*cell);
+            } else if (!isPassedOver(word)) {
+                refuse(start, quote(word) + " is no cell",
+                       "Write a stage, then F, I, W or B, then a microbatch, such as 3I0.");
+            }
+            start = line.find_first_not_of(kSeparators, end);
         }
-        start = line.find_first_not_of(kSeparators, end);
+        if (row.empty()) {
+            return;
+        }
+        if (m_table.ranks() == kMostRows) {
+            refuse(0, fmt::format("a table may have {} rows at most", formatCount(kMostRows)),
+                   "Put all the cells of a pipeline rank on one line.");
+        }
+        m_table.rows.push_back(std::move(row));
     }
-    return row;
+
+    ScheduleTable finish() && {
+        if (m_table.rows.empty()) {
+            throw InputError("the table has no cells",
+                             "Give each pipeline rank a line such as 0F0,0B0.");
+        }
+        requireRunnable(m_table);
+        return std::move(m_table);
+    }
+
+private:
+    [[noreturn]] void refuse(std::size_t offset, const std::string& problem,
+                             const std::string& remedy) const {
+        throw InputError(fmt::format("line {}, column {}: {}", m_lineNumber, offset + 1, problem),
+                         remedy);
+    }
+
+    void count(const Cell& cell, std::size_t offset) {
+        const auto stages = std::max<std::int64_t>(m_table.stages, cell.stage + std::int64_t{1});
+        const auto microbatches =
+            std::max<std::int64_t>(m_table.microbatches, cell.microbatch + std::int64_t{1});
+        if (stages > kMostStages || stages * microbatches > kMaxStagePasses) {
+            refuse(offset,
+                   fmt::format("{} makes {} and {}, and there may be {} stages at most, and {} "
+                               "stages times microbatches",
+                               toText(cell), counted(stages, "stage"),
+                               counted(microbatches, "microbatch", "microbatches"),
+                               formatCount(kMostStages), formatCount(kMaxStagePasses)),
+                   "Look for a mistyped number.");
+        }
+        if (++m_cells > kMostCells) {
+            refuse(offset,
+                   fmt::format("a table may have {} cells at most", formatCount(kMostCells)),
+                   "Give the cells of one step, each once.");
+        }
+        m_table.stages = static_cast<int>(stages);
+        m_table.microbatches = static_cast<int>(microbatches);
+    }
+
+    ScheduleTable m_table;
+    std::int64_t m_lineNumber = 0;
+    std::int64_t m_cells = 0;
+};
+
+ScheduleTable parseCsv(std::string_view text) {
+    // Spreadsheets on a Mac may end lines with a carriage return alone.
+    const char lineEnd = text.find('\n') == std::string_view::npos ? '\r' : '\n';
+    TableReader reader;
+    while (!text.empty()) {
+        const std::string_view line = text.substr(0, text.find(lineEnd));
+        // Excel may name its separator on a line of its own.
+        reader.addLine(line.starts_with("sep=") ? std::string_view() : line);
+        text.remove_prefix(std::min(line.size() + 1, text.size()));
+    }
+    return std::move(reader).finish();
 }
 
 void requireExpressible(const ScheduleTable& table) {
@@ -103,49 +177,17 @@ std::vector<std::string> loweredCells(const Row& row, const std::vector<Action>&
 } // namespace
 
 ScheduleTable parseTable(const std::vector<std::string>& lines) {
-    ScheduleTable table;
-    std::int64_t stages = 0;
-    std::int64_t microbatches = 0;
-    for (std::size_t index = 0; index < lines.size(); ++index) {
-        Row row = parseRow(lines[index], index + 1);
-        for (const Cell& cell : row) {
-            stages = std::max<std::int64_t>(stages, cell.stage + std::int64_t{1});
-            microbatches = std::max<std::int64_t>(microbatches, cell.microbatch + std::int64_t{1});
-        }
-        if (!row.empty()) {
-            table.rows.push_back(std::move(row));
-        }
+    TableReader reader;
+    for (const std::string& line : lines) {
+        reader.addLine(line);
     }
-    if (table.rows.empty()) {
-        throw InputError("the table has no cells",
-                         "Give each pipeline rank a line such as 0F0,0B0.");
-    }
-    if (stages * microbatches > kMaxStagePasses) {
-        throw InputError(
-            fmt::format("the table names {} and {}, and their product may be {} at most",
-                        counted(stages, "stage"),
-                        counted(microbatches, "microbatch", "microbatches"),
-                        formatCount(kMaxStagePasses)),
-            "Look for a mistyped number.");
-    }
-    table.stages = static_cast<int>(stages);
-    table.microbatches = static_cast<int>(microbatches);
-    requireRunnable(table);
-    return table;
+    return std::move(reader).finish();
 }
 
 ScheduleTable readTorchCsv(const std::filesystem::path& file) {
     const std::string text = readText(file, kMaxFileBytes);
-    // Spreadsheets on a Mac may end lines with a carriage return alone.
-    const char lineEnd = text.find('\n') == std::string::npos ? '\r' : '\n';
-    std::istringstream stream(text);
-    std::vector<std::string> lines;
-    for (std::string line; std::getline(stream, line, lineEnd);) {
-        // Excel may name its separator on a line of its own.
-        lines.push_back(line.starts_with("sep=") ? std::string() : std::move(line));
-    }
     try {
-        return parseTable(lines);
+        return parseCsv(text);
     } catch (const InputError& error) {
         throw InputError(fmt::format("{}: {}", file.filename().string(), error.what()),
                          error.remedy());
