@@ -1,5 +1,7 @@
 #include "core/base/diagnostic.h"
 
+#include "core/base/check.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -43,6 +45,12 @@ void Diagnostics::note(std::string_view field, std::string message, std::string 
 
 bool Diagnostics::hasErrors() const {
     return std::ranges::find(m_all, Severity::Error, &Diagnostic::severity) != m_all.end();
+}
+
+const Diagnostic& Diagnostics::firstError() const {
+    const auto found = std::ranges::find(m_all, Severity::Error, &Diagnostic::severity);
+    WEFT_CHECK(found != m_all.end());
+    return *found;
 }
 
 bool Diagnostics::hasErrorIn(std::string_view field) const {

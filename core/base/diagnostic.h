@@ -47,6 +47,8 @@ public:
     void note(std::string_view field, std::string message, std::string remedy);
 
     bool hasErrors() const;
+    /// There must be one.
+    const Diagnostic& firstError() const;
     /// Whether `field`, a section that holds it or a field inside it has an error.
     bool hasErrorIn(std::string_view field) const;
     const std::vector<Diagnostic>& all() const { return m_all; }

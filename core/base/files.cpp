@@ -6,11 +6,14 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <iconv.h>
+#include <poll.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
-#include <fstream>
+#include <climits>
 #include <system_error>
 #include <utility>
 
@@ -18,6 +21,7 @@ namespace weft {
 namespace {
 
 constexpr mode_t kNewFileMode = 0666;
+constexpr int kMillisecondsForWriter = 500;
 
 std::string lastError() {
     return std::generic_category().message(errno);
@@ -38,16 +42,68 @@ void writeAll(int descriptor, std::string_view bytes, const std::filesystem::pat
     }
 }
 
-/// From a regular file, or from a pipe such as the shell's <(command).
-std::string readUpTo(const std::filesystem::path& path, std::int64_t maxBytes) {
+/// A checkpoint has two shards for each rank that wrote it, which is soon past the usual 1,024.
+bool allowMoreOpenFiles() {
+    rlimit limit{};
+    if (::getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur == limit.rlim_max) {
+        return false;
+    }
+    limit.rlim_cur = limit.rlim_max;
+    return ::setrlimit(RLIMIT_NOFILE, &limit) == 0;
+}
+
+/// O_NONBLOCK keeps a named pipe from hanging the open; it means nothing to a regular file.
+FileHandle openToRead(const std::filesystem::path& path) {
+    int descriptor = -1;
+    do {
+        descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    } while (descriptor < 0 && errno == EMFILE && allowMoreOpenFiles());
+    if (descriptor < 0) {
+        throw InputError(fmt::format("cannot open {}: {}", path.string(), lastError()),
+                         "Check the path and its permissions.");
+    }
+    return FileHandle(descriptor);
+}
+
+void checkFileSize(const std::filesystem::path& path, std::int64_t bytes, std::int64_t maxBytes) {
+    if (bytes > maxBytes) {
+        throw InputError(fmt::format("{} is over the limit of {} for this kind of file",
+                                     path.string(), formatBytes(maxBytes)),
+                         "Check that this is the right file.");
+    }
+}
+
+/// A pipe that has a writer may take as long as it likes. One that has none reads as empty.
+std::string readPipe(const std::filesystem::path& path, std::int64_t maxBytes) {
+    const FileHandle pipe = openToRead(path);
+    pollfd awaited{.fd = pipe.descriptor(), .events = POLLIN};
+    ::poll(&awaited, 1, kMillisecondsForWriter);
+    ::fcntl(pipe.descriptor(), F_SETFL, 0);
+    std::string bytes;
+    std::array<char, 1 << 14> stretch{};
+    while (const ssize_t got = ::read(pipe.descriptor(), stretch.data(), stretch.size())) {
+        if (got > 0) {
+            bytes.append(stretch.data(), got);
+            checkFileSize(path, std::ssize(bytes), maxBytes);
+        } else if (errno != EINTR) {
+            throw InputError(fmt::format("cannot read {}: {}", path.string(), lastError()),
+                             "Name a file.");
+        }
+    }
+    if (bytes.empty() && awaited.revents == 0) {
+        throw InputError(path.string() + " is a pipe that nothing writes to",
+                         "Name a file, or start the pipe's writer first.");
+    }
+    return bytes;
+}
+
+std::string readBytes(const std::filesystem::path& path, std::int64_t maxBytes) {
     if (std::error_code reportedOnOpening; is_fifo(path, reportedOnOpening)) {
-        std::ifstream pipe(path);
-        std::string bytes(maxBytes, '\0');
-        bytes.resize(pipe.read(bytes.data(), maxBytes).gcount());
-        return bytes;
+        return readPipe(path, maxBytes);
     }
     const InputFile file(path);
-    std::string bytes(std::min(file.sizeBytes(), maxBytes), '\0');
+    checkFileSize(path, file.sizeBytes(), maxBytes);
+    std::string bytes(file.sizeBytes(), '\0');
     file.read(0, bytes.data(), std::ssize(bytes));
     return bytes;
 }
@@ -86,15 +142,10 @@ FileHandle::~FileHandle() {
     }
 }
 
-// O_NONBLOCK keeps a named pipe from hanging the open; it means nothing to a regular file.
 InputFile::InputFile(std::filesystem::path path)
-    : m_path(std::move(path)), m_handle(::open(m_path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+    : m_path(std::move(path)), m_handle(openToRead(m_path)) {
     struct stat status{};
-    if (!m_handle || ::fstat(m_handle.descriptor(), &status) != 0) {
-        throw InputError(fmt::format("cannot open {}: {}", m_path.string(), lastError()),
-                         "Check the path and its permissions.");
-    }
-    if (!S_ISREG(status.st_mode)) {
+    if (::fstat(m_handle.descriptor(), &status) != 0 || !S_ISREG(status.st_mode)) {
         throw InputError(fmt::format("{} is {}", m_path.string(),
                                      S_ISDIR(status.st_mode) ? "a folder" : "not a regular file"),
                          "Name a file.");
@@ -131,17 +182,19 @@ void AppendFile::append(std::string_view bytes) {
 }
 
 std::string readText(const std::filesystem::path& path, std::int64_t maxBytes) {
-    std::string text = readUpTo(path, maxBytes + 1);
-    if (std::ssize(text) > maxBytes) {
-        throw InputError(fmt::format("{} is over the limit of {} for this kind of file",
-                                     path.string(), formatBytes(maxBytes)),
-                         "Check that this is the right file.");
-    }
+    std::string text = readBytes(path, maxBytes);
     if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
         return utf16ToUtf8(std::move(text), path);
     }
     constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
-    return text.starts_with(kUtf8Mark) ? text.substr(kUtf8Mark.size()) : text;
+    text.erase(0, text.starts_with(kUtf8Mark) ? kUtf8Mark.size() : 0);
+    return text;
+}
+
+bool isPlainFileName(std::string_view name) {
+    constexpr std::string_view kSeparators("/\0", 2);
+    return !name.empty() && name.size() <= NAME_MAX && name != "." && name != ".." &&
+           name.find_first_of(kSeparators) == name.npos;
 }
 
 void writeAtomically(const std::filesystem::path& path, std::string_view contents) {

@@ -51,8 +51,12 @@ private:
     FileHandle m_handle;
 };
 
-/// The file as UTF-8 without a byte-order mark; UTF-16 is converted. Throws InputError.
+/// A file, or a pipe such as the shell's <(command), as UTF-8 without a byte-order mark; UTF-16 is
+/// converted. Throws InputError.
 std::string readText(const std::filesystem::path& path, std::int64_t maxBytes);
+
+/// Whether a name from an index or a manifest stays inside the folder.
+bool isPlainFileName(std::string_view name);
 
 /// A reader sees the old contents or the new, never a part. Throws std::system_error.
 void writeAtomically(const std::filesystem::path& path, std::string_view contents);

@@ -2,6 +2,7 @@
 
 #include "core/base/diagnostic.h"
 #include "core/base/files.h"
+#include "core/base/units.h"
 #include "core/base/words.h"
 
 #include <fmt/core.h>
@@ -13,20 +14,25 @@
 namespace weft {
 namespace {
 
+constexpr std::string_view kJsonSpaces = " \t\r\n";
+
 /// Finds what the library's parser would accept in silence, or report without a remedy.
 class Inspector : public Json::json_sax_t {
 public:
-    explicit Inspector(std::string_view text) : m_text(text), m_stream(std::string(text)) {}
+    Inspector(std::string_view text, std::int64_t maxValues)
+        : m_text(text), m_stream(std::string(text)), m_maxValues(maxValues) {}
 
     void inspect() { Json::sax_parse(m_stream, this); }
 
-    bool null() override { return true; }
-    bool boolean(bool /*value*/) override { return true; }
-    bool number_integer(number_integer_t /*value*/) override { return true; }
-    bool number_unsigned(number_unsigned_t /*value*/) override { return true; }
-    bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return true; }
-    bool string(string_t& /*value*/) override { return true; }
-    bool binary(binary_t& /*value*/) override { return true; }
+    bool null() override { return count(); }
+    bool boolean(bool /*value*/) override { return count(); }
+    bool number_integer(number_integer_t /*value*/) override { return count(); }
+    bool number_unsigned(number_unsigned_t /*value*/) override { return count(); }
+    bool number_float(number_float_t /*value*/, const string_t& /*text*/) override {
+        return count();
+    }
+    bool string(string_t& /*value*/) override { return count(); }
+    bool binary(binary_t& /*value*/) override { return count(); }
     bool start_object(std::size_t /*size*/) override { return enter(); }
     bool start_array(std::size_t /*size*/) override { return enter(); }
     bool end_object() override { return leave(); }
@@ -41,9 +47,14 @@ public:
     }
 
     bool parse_error(std::size_t position, const std::string& token,
-                     const Json::exception& /*error*/) override {
+                     const Json::exception& error) override {
+        constexpr int kNumberOverflow = 406;
         const std::size_t at = std::min(position - 1, m_text.size());
-        if (normalised(m_text).empty()) {
+        if (error.id == kNumberOverflow) {
+            refuse(at, fmt::format("the number {} is too large", quote(token)),
+                   "Keep numbers below 1e308.");
+        }
+        if (m_text.find_first_not_of(kJsonSpaces) == std::string_view::npos) {
             refuse(0, "the file is empty", "Check that this is the right file.");
         }
         if (at == m_text.size()) {
@@ -58,13 +69,23 @@ public:
     }
 
 private:
+    bool count() {
+        if (++m_values > m_maxValues) {
+            refuse(m_stream.tellg(),
+                   fmt::format("more than {} values, which is the limit for this kind of file",
+                               formatCount(m_maxValues)),
+                   "Check that this is the right file.");
+        }
+        return true;
+    }
+
     bool enter() {
         if (m_keysByDepth.size() == kMaxJsonDepth) {
             refuse(m_stream.tellg(), fmt::format("nested more than {} deep", kMaxJsonDepth),
                    "Check that this is the right file.");
         }
         m_keysByDepth.emplace_back();
-        return true;
+        return count();
     }
 
     bool leave() {
@@ -74,10 +95,16 @@ private:
 
     std::string remedyAt(std::size_t at, const std::string& token) const {
         const char found = m_text[at];
-        const std::size_t previous = m_text.substr(0, at).find_last_not_of(" \t\r\n");
+        const std::size_t previous = m_text.substr(0, at).find_last_not_of(kJsonSpaces);
         const bool afterComma = previous != std::string_view::npos && m_text[previous] == ',';
         if (afterComma && (found == '}' || found == ']')) {
             return "Remove the comma after the last item.";
+        }
+        if (found == '\0') {
+            return "Save the file as UTF-8. This looks like UTF-16 or a binary file.";
+        }
+        if (m_text.substr(at).starts_with("NaN") || m_text.substr(at).starts_with("Infinity")) {
+            return "JSON has no NaN or Infinity; write a number.";
         }
         if (found == '`') {
             return "Remove the Markdown fence around the JSON.";
@@ -102,20 +129,22 @@ private:
 
     std::string_view m_text;
     std::istringstream m_stream;
+    std::int64_t m_maxValues;
+    std::int64_t m_values = 0;
     std::vector<std::set<std::string>> m_keysByDepth;
 };
 
 } // namespace
 
-Json parseJson(std::string_view text) {
-    Inspector(text).inspect();
+Json parseJson(std::string_view text, std::int64_t maxValues) {
+    Inspector(text, maxValues).inspect();
     return Json::parse(text);
 }
 
-Json readJson(const std::filesystem::path& path, std::int64_t maxBytes) {
+Json readJson(const std::filesystem::path& path, std::int64_t maxBytes, std::int64_t maxValues) {
     const std::string text = readText(path, maxBytes);
     try {
-        return parseJson(text);
+        return parseJson(text, maxValues);
     } catch (const InputError& error) {
         throw InputError(fmt::format("{}, {}", path.string(), error.what()), error.remedy());
     }

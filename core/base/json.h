@@ -15,12 +15,17 @@ using Json = nlohmann::json;
 using OrderedJson = nlohmann::ordered_json;
 
 inline constexpr int kMaxJsonDepth = 32;
+/// Numbers, texts, lists and objects together. Memory follows their count more than the text's
+/// size.
+inline constexpr std::int64_t kMaxJsonValues = 1 << 22;
 
-/// Throws InputError, naming the line, over bad syntax, a repeated key or deep nesting.
-Json parseJson(std::string_view text);
+/// Throws InputError, naming the line, over bad syntax, a repeated key, deep nesting or too many
+/// values. It builds nothing of a text that it refuses.
+Json parseJson(std::string_view text, std::int64_t maxValues = kMaxJsonValues);
 
 /// The same for a file, whose name the error then starts with.
-Json readJson(const std::filesystem::path& path, std::int64_t maxBytes);
+Json readJson(const std::filesystem::path& path, std::int64_t maxBytes,
+              std::int64_t maxValues = kMaxJsonValues);
 
 /// For a message: "the text \"four\"", "a list", "2.5".
 std::string describe(const Json& value);

@@ -1,6 +1,7 @@
 #include "core/base/json_record.h"
 
 #include "core/base/diagnostic.h"
+#include "core/base/units.h"
 #include "core/base/words.h"
 
 #include <fmt/core.h>
@@ -53,6 +54,21 @@ double JsonRecord::number(const std::string& key, double least, double most,
         refuseValue(key, value, fmt::format("Use a number from {} to {}.", least, most));
     }
     return value;
+}
+
+std::int64_t JsonRecord::integer(const std::string& key, std::int64_t least, std::int64_t most,
+                                 std::optional<std::int64_t> fallback) {
+    if (fallback && find(key) == nullptr) {
+        return *fallback;
+    }
+    const Json& value = require(key);
+    const std::optional<std::int64_t> whole = asInteger(value);
+    if (!whole || *whole < least || *whole > most) {
+        refuseValue(key, value,
+                    fmt::format("Use a whole number from {} to {}.", formatCount(least),
+                                formatCount(most)));
+    }
+    return *whole;
 }
 
 std::string JsonRecord::text(const std::string& key, const std::optional<std::string>& fallback) {

@@ -17,6 +17,8 @@ public:
     // Without a fallback, the key is required.
     double number(const std::string& key, double least, double most,
                   std::optional<double> fallback = {});
+    std::int64_t integer(const std::string& key, std::int64_t least, std::int64_t most,
+                         std::optional<std::int64_t> fallback = {});
     std::string text(const std::string& key, const std::optional<std::string>& fallback = {});
     bool flag(const std::string& key, bool fallback);
     template <class Enum>
@@ -28,6 +30,7 @@ public:
     }
     /// Null if the key is absent.
     const Json* find(const std::string& key);
+    const Json& require(const std::string& key);
 
     /// Takes from `other` the keys that this lacks.
     void inherit(const JsonRecord& other);
@@ -35,7 +38,6 @@ public:
     void refuseOtherKeys() const;
 
 private:
-    const Json& require(const std::string& key);
     std::size_t placeAmong(const std::string& key, const std::vector<std::string>& names);
 
     std::map<std::string, const Json*> m_values;

@@ -81,13 +81,13 @@ DeviceEntry readDevice(JsonRecord& record) {
         .fp32FlopsPerSecond = rate("fp32_tflops") * 1e12,
         .halfFlopsPerSecond = rate("half_tflops") * 1e12,
         .memoryBytesPerSecond = rate("memory_gb_per_s") * 1e9,
-        .multiprocessors = static_cast<int>(record.number("multiprocessors", 0, kMostRate, 0)),
+        .multiprocessors = static_cast<int>(record.integer("multiprocessors", 0, 1 << 20, 0)),
         .matmulEfficiency = sustained * share("matmul_efficiency"),
         .attentionEfficiency = sustained * share("attention_efficiency"),
         .memoryEfficiency = share("memory_efficiency"),
         .portableAttentionShare = share("portable_attention_share", 1),
         .launchSeconds = rate("launch_us") * 1e-6,
-        .devicesPerNode = static_cast<int>(record.number("devices_per_node", 1, 1024)),
+        .devicesPerNode = static_cast<int>(record.integer("devices_per_node", 1, 1024)),
     }};
     readLinks(record, entry);
     record.refuseOtherKeys();
