@@ -3,6 +3,7 @@
 #include "core/base/units.h"
 #include "core/checkpoint/shelf.h"
 #include "core/plan/plan_file.h"
+#include "core/plan/ranges.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -99,7 +100,14 @@ Plan Checkpoint::plan() const {
     Diagnostics diagnostics;
     const std::optional<Plan> saved = loadPlan(m_folder / kPlanFile, diagnostics);
     if (!saved) {
-        refuseAsDamaged(fmt::format("in {}, {}", kPlanFile, diagnostics.all().front().message));
+        refuseAsDamaged(fmt::format("in {}, {}", kPlanFile, diagnostics.firstError().message));
+    }
+    // A key that only a later Weft knows is no damage, but a number that none would run is.
+    Diagnostics ofNumbers;
+    checkRanges(*saved, {}, ofNumbers);
+    if (ofNumbers.hasErrors()) {
+        const Diagnostic& first = ofNumbers.firstError();
+        refuseAsDamaged(fmt::format("in {}, {}: {}", kPlanFile, first.field, first.message));
     }
     return *saved;
 }

@@ -1,58 +1,77 @@
 #include "core/checkpoint/manifest.h"
 
 #include "core/base/diagnostic.h"
-#include "core/base/json.h"
+#include "core/base/json_record.h"
 #include "core/base/words.h"
-#include "core/model/safetensors.h"
 
 #include <fmt/core.h>
+
+#include <set>
 
 namespace weft {
 namespace {
 
 constexpr std::int64_t kMaxManifestBytes = 64 << 20;
+/// With as many files as a manifest has room for, their sum stays within 64 bits.
+constexpr std::int64_t kMaxShardBytes = std::int64_t{1} << 42;
+constexpr std::int64_t kMaxSavedCount = std::int64_t{1} << 50;
 constexpr const char* kVersionKey = "weft_checkpoint";
 constexpr const char* kChecksumKey = "xxh3";
 
 /// Over sorted keys and no white space, so that new line endings do no harm.
-std::string checksumOfValues(const Json& document) {
+std::string checksumOfValues(Json document) {
+    document.erase(kChecksumKey);
     Checksum checksum;
     checksum.add(document.dump());
     return checksum.text();
 }
 
-TrainingProgress progressFrom(const Json& document) {
-    TrainingProgress progress{.steps = document.at("step"),
-                              .skippedSteps = document.at("skipped_steps"),
-                              .updates = document.at("updates"),
-                              .dataPosition = document.at("data").dump()};
-    if (const Json& scale = document.at("loss_scale"); !scale.is_null()) {
-        progress.lossScale = {scale.at("scale"), scale.at("overflows"), scale.at("clean_steps")};
+TrainingProgress progressFrom(JsonRecord& record) {
+    const std::int64_t steps = record.integer("step", 0, kMaxSavedCount);
+    const Json* data = record.find("data");
+    TrainingProgress progress{.steps = steps,
+                              .skippedSteps = record.integer("skipped_steps", 0, steps),
+                              .updates = record.integer("updates", 0, kMaxSavedCount),
+                              .dataPosition = data != nullptr ? data->dump() : "null"};
+    if (const Json* saved = record.find("loss_scale")) {
+        JsonRecord scale(*saved);
+        progress.lossScale = {scale.number("scale", 1e-30, 1e30),
+                              scale.integer("overflows", 0, kMaxSavedCount),
+                              scale.integer("clean_steps", 0, kMaxSavedCount)};
     }
     return progress;
 }
 
-Manifest manifestFrom(Json document) {
-    Manifest manifest{.version = document.at(kVersionKey)};
+std::vector<ListedFile> listedFilesFrom(const Json& list) {
+    std::vector<ListedFile> files;
+    std::set<std::string> names;
+    for (const Json& entry : list) {
+        JsonRecord record(entry);
+        const std::string name = record.text("name");
+        if (!isPlainFileName(name)) {
+            throw InputError(quote(name) + " is no file of its own folder", {});
+        }
+        if (name == kManifestFile || !names.insert(name).second) {
+            throw InputError(quote(name) + " is listed once too often", {});
+        }
+        files.push_back(
+            {name, record.integer("bytes", 0, kMaxShardBytes), record.text(kChecksumKey)});
+    }
+    return files;
+}
+
+Manifest manifestFrom(const Json& document) {
+    JsonRecord record(document);
+    Manifest manifest{.version = static_cast<int>(record.integer(kVersionKey, 1, INT32_MAX))};
     if (manifest.version > kCheckpointVersion) {
         return manifest;
     }
-    for (const Json& entry : document.at("files")) {
-        const std::string name = entry.at("name");
-        if (!isPlainFileName(name)) {
-            throw InputError(fmt::format("{} lists {}, which is no file of its own folder",
-                                         kManifestFile, quote(name)),
-                             {});
-        }
-        manifest.files.push_back({name, entry.at("bytes"), entry.at(kChecksumKey)});
+    manifest.files = listedFilesFrom(record.require("files"));
+    manifest.progress = progressFrom(record);
+    manifest.modelSource = record.text("model_source");
+    if (checksumOfValues(document) != record.text(kChecksumKey)) {
+        throw InputError("the text does not match its own checksum", {});
     }
-    const std::string expected = document.at(kChecksumKey);
-    document.erase(kChecksumKey);
-    if (checksumOfValues(document) != expected) {
-        throw InputError(fmt::format("{} does not match its own checksum", kManifestFile), {});
-    }
-    manifest.progress = progressFrom(document);
-    manifest.modelSource = document.at("model_source").get<std::string>();
     return manifest;
 }
 
@@ -91,12 +110,11 @@ std::string toJson(const Manifest& manifest) {
 }
 
 Manifest readManifest(const std::filesystem::path& file) {
+    const Json document = readJson(file, kMaxManifestBytes);
     try {
-        return manifestFrom(readJson(file, kMaxManifestBytes));
-    } catch (const Json::exception& error) {
-        const std::string_view what = error.what();
-        throw InputError(fmt::format("in {}, {}", kManifestFile, what.substr(what.find(' ') + 1)),
-                         {});
+        return manifestFrom(document);
+    } catch (const InputError& error) {
+        throw InputError(fmt::format("in {}, {}", kManifestFile, error.what()), error.remedy());
     }
 }
 

@@ -1,6 +1,7 @@
 #include "core/model/folder_weights.h"
 
 #include "core/base/words.h"
+#include "core/model/family.h"
 
 #include <fmt/ranges.h>
 
@@ -33,34 +34,50 @@ void refuseQuantised(const StoredTensors& tensors) {
     }
 }
 
+/// The modules whose matrices a tensor holds for each expert; none if it is no such stack.
+std::vector<std::string_view> modulesStackedIn(const StoredTensor& tensor) {
+    if (tensor.shape.size() != 3 || tensor.shape[0] < 1 || tensor.shape[0] > kMaxExperts) {
+        return {};
+    }
+    if (tensor.name.ends_with(".experts.gate_up_proj") && tensor.shape[1] % 2 == 0) {
+        return {"gate_proj", "up_proj"};
+    }
+    if (tensor.name.ends_with(".experts.down_proj")) {
+        return {"down_proj"};
+    }
+    return {};
+}
+
+void addMatricesOf(const StoredTensor& stack, StoredTensors& matrices) {
+    stack.checkReadable();
+    const std::vector<std::string_view> modules = modulesStackedIn(stack);
+    const std::string experts = stack.name.substr(0, stack.name.rfind('.'));
+    StoredTensor matrix = stack;
+    matrix.shape = {stack.shape[1] / std::ssize(modules), stack.shape[2]};
+    matrix.bytes = stack.bytes / stack.shape[0] / std::ssize(modules);
+    for (std::int64_t expert = 0; expert < stack.shape[0]; ++expert) {
+        for (const std::string_view module : modules) {
+            matrix.name = fmt::format("{}.{}.{}.weight", experts, expert, module);
+            matrices[matrix.name] = matrix;
+            matrix.offsetBytes += matrix.bytes;
+        }
+    }
+}
+
 /// transformers 5 stacks a layer's experts in two tensors. Each matrix in them gets Qwen's name.
-void unstackExperts(StoredTensors& tensors) {
+void unstackExperts(StoredTensors& tensors, const std::filesystem::path& folder) {
+    std::vector<std::string> stacks;
+    std::int64_t count = std::ssize(tensors);
+    for (const auto& [name, tensor] : tensors) {
+        if (const std::int64_t modules = std::ssize(modulesStackedIn(tensor)); modules > 0) {
+            stacks.push_back(name);
+            count += modules * tensor.shape[0] - 1;
+        }
+    }
+    checkTensorCount(folder, count);
     StoredTensors matrices;
-    for (auto entry = tensors.begin(); entry != tensors.end();) {
-        const auto& [name, stack] = *entry;
-        const bool isGated = name.ends_with(".experts.gate_up_proj");
-        const std::vector<std::string> parts =
-            isGated ? std::vector<std::string>{"gate_proj", "up_proj"}
-                    : std::vector<std::string>{"down_proj"};
-        if ((!isGated && !name.ends_with(".experts.down_proj")) || stack.shape.size() != 3 ||
-            stack.shape[0] < 1 || stack.shape[0] > kMaxExperts ||
-            stack.shape[1] % std::ssize(parts) != 0) {
-            ++entry;
-            continue;
-        }
-        stack.checkReadable();
-        StoredTensor matrix = stack;
-        matrix.shape = {stack.shape[1] / std::ssize(parts), stack.shape[2]};
-        matrix.bytes = stack.bytes / stack.shape[0] / std::ssize(parts);
-        for (std::int64_t expert = 0; expert < stack.shape[0]; ++expert) {
-            for (const std::string& part : parts) {
-                matrix.name =
-                    fmt::format("{}.{}.{}.weight", name.substr(0, name.rfind('.')), expert, part);
-                matrices[matrix.name] = matrix;
-                matrix.offsetBytes += matrix.bytes;
-            }
-        }
-        entry = tensors.erase(entry);
+    for (const std::string& name : stacks) {
+        addMatricesOf(tensors.extract(name).mapped(), matrices);
     }
     tensors.merge(matrices);
 }
@@ -94,7 +111,12 @@ std::vector<std::int64_t> huggingFaceShape(const Parameter& parameter, const std
 
 bool isReplacedHead(std::string_view name, const Model& model) {
     const std::vector<Parameter>& ofHead = model.graphs.back().parameters;
-    return (name == "lm_head.weight" || name == "embed_out.weight") &&
+    const auto endsInIt = [name](Family family) {
+        const std::string_view prefix = definitionOf(family).blocks.prefixes[BlockKind::Head];
+        return !prefix.empty() && name.starts_with(prefix) &&
+               name.substr(prefix.size()) == "weight";
+    };
+    return std::ranges::any_of(allValues<Family>(), endsInIt) &&
            std::ranges::count(ofHead, "weight", &Parameter::name) == 0;
 }
 
@@ -104,6 +126,9 @@ std::string asQwenNamesIt(std::string name) {
         {".w1.", ".gate_proj."},
         {".w2.", ".down_proj."},
         {".w3.", ".up_proj."}};
+    if (name.find(kParts[0].first) == std::string::npos) {
+        return name;
+    }
     for (const auto& [mixtral, qwen] : kParts) {
         if (const std::size_t at = name.find(mixtral); at != std::string::npos) {
             name.replace(at, mixtral.size(), qwen);
@@ -115,7 +140,7 @@ std::string asQwenNamesIt(std::string name) {
 FolderWeights::FolderWeights(std::filesystem::path folder, const Model& model)
     : m_folder(std::move(folder)), m_tensors(openModelFolder(m_folder)) {
     refuseQuantised(m_tensors);
-    unstackExperts(m_tensors);
+    unstackExperts(m_tensors, m_folder);
     std::set<std::string> used;
     for (const Block& block : model.blocks) {
         const Block& owner = model.blocks[block.owner];

@@ -33,7 +33,7 @@ std::vector<std::int64_t> huggingFaceShape(const Parameter& parameter, const std
 /// Whether it is a tensor that ends a language model, and `model` ends in another head instead.
 bool isReplacedHead(std::string_view name, const Model& model);
 
-/// Qwen's name for a tensor of Mixtral's.
+/// Qwen's name for a tensor of Mixtral's experts. Any other name stays as it is.
 std::string asQwenNamesIt(std::string name);
 
 } // namespace weft

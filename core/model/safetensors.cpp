@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <numeric>
 #include <set>
 
@@ -19,6 +20,10 @@ static_assert(std::endian::native == std::endian::little, "safetensors is little
 /// The format's own limit.
 constexpr std::int64_t kMaxHeaderBytes = 100'000'000;
 constexpr std::int64_t kLengthBytes = sizeof(std::uint64_t);
+/// A trillion parameters in experts, with a scale for each matrix, are about 140,000.
+constexpr std::int64_t kMaxTensors = 1 << 19;
+constexpr std::size_t kLongestTensorName = 512;
+constexpr std::size_t kMaxDimensions = 64;
 
 [[noreturn]] void refuseDamaged(const InputFile& file, const std::string& what) {
     throw InputError(file.path().string() + ": " + what,
@@ -30,26 +35,57 @@ std::string readHeader(const InputFile& file) {
     if (file.sizeBytes() >= kLengthBytes) {
         file.read(0, &length, kLengthBytes);
     }
-    const std::int64_t room = std::min(file.sizeBytes() - kLengthBytes, kMaxHeaderBytes);
-    if (length == 0 || length > static_cast<std::uint64_t>(room)) {
+    if (length == 0 || length > static_cast<std::uint64_t>(file.sizeBytes() - kLengthBytes)) {
         refuseDamaged(file, fmt::format("its {} do not start with a safetensors header",
                                         counted(file.sizeBytes(), "byte")));
+    }
+    if (length > kMaxHeaderBytes) {
+        refuseDamaged(file, fmt::format("its header has {} bytes, and the format's limit is {}",
+                                        formatCount(static_cast<std::int64_t>(length)),
+                                        formatCount(kMaxHeaderBytes)));
     }
     std::string header(length, '\0');
     file.read(kLengthBytes, header.data(), std::ssize(header));
     return header;
 }
 
+/// Empty unless the entry has a short list of sizes under that key.
+std::optional<std::vector<std::int64_t>> sizesIn(const Json& entry, const char* key) {
+    const auto list = entry.find(key);
+    if (list == entry.end() || !list->is_array() || list->size() > kMaxDimensions) {
+        return std::nullopt;
+    }
+    std::vector<std::int64_t> sizes;
+    for (const Json& item : *list) {
+        if (sizes.emplace_back(asInteger(item).value_or(-1)) < 0) {
+            return std::nullopt;
+        }
+    }
+    return sizes;
+}
+
 StoredTensor readEntry(const std::shared_ptr<const InputFile>& file, const std::string& name,
                        const Json& entry, std::int64_t dataStart) {
-    const std::int64_t begin = entry.at("data_offsets").at(0);
-    const std::int64_t end = entry.at("data_offsets").at(1);
+    if (name.size() > kLongestTensorName) {
+        refuseDamaged(*file, fmt::format("the name {} is over the limit of {} bytes", quote(name),
+                                         kLongestTensorName));
+    }
+    const auto shape = sizesIn(entry, "shape");
+    const auto offsets = sizesIn(entry, "data_offsets");
+    const auto type = entry.find("dtype");
+    if (!shape || !offsets || offsets->size() != 2 || type == entry.end() || !type->is_string()) {
+        refuseDamaged(*file, fmt::format("{} lacks a dtype, a shape of up to {} whole numbers, or "
+                                         "two data_offsets",
+                                         quote(name), kMaxDimensions));
+    }
+    const std::int64_t begin = offsets->front();
+    const std::int64_t end = offsets->back();
     const std::int64_t dataBytes = file->sizeBytes() - dataStart;
-    if (begin < 0 || end < begin || end > dataBytes) {
+    if (end < begin || end > dataBytes) {
         refuseDamaged(*file, fmt::format("{} lies at bytes {} to {}, and the data has {}",
                                          quote(name), begin, end, dataBytes));
     }
-    return {file, name, entry.at("dtype"), entry.at("shape"), dataStart + begin, end - begin};
+    return {file, name, type->get<std::string>(), *shape, dataStart + begin, end - begin};
 }
 
 /// True for a broken link too, so that opening it can say what is wrong.
@@ -58,31 +94,7 @@ bool isListed(const std::filesystem::path& file) {
     return exists(symlink_status(file, absent));
 }
 
-/// The file of each tensor.
-std::map<std::string, std::string> readIndex(const std::filesystem::path& index) {
-    const Json document = readJson(index, kMaxHeaderBytes);
-    if (!document.contains("weight_map") || !document["weight_map"].is_object()) {
-        throw InputError(index.string() + " has no weight_map", "Download the model again.");
-    }
-    std::map<std::string, std::string> files;
-    for (const auto& [tensor, name] : document["weight_map"].items()) {
-        if (!name.is_string() || !isPlainFileName(name.get<std::string>())) {
-            throw InputError(fmt::format("{} lists {}, which is no file of its own folder",
-                                         index.string(), describe(name)),
-                             "Keep the shards beside the index, and list them by name.");
-        }
-        files[tensor] = name;
-    }
-    return files;
-}
-
 } // namespace
-
-bool isPlainFileName(std::string_view name) {
-    constexpr std::string_view kSeparators("/\0", 2);
-    return !name.empty() && name != "." && name != ".." &&
-           name.find_first_of(kSeparators) == name.npos;
-}
 
 void StoredTensor::checkReadable() const {
     const FloatFormat* format = findFloatFormat(type);
@@ -93,7 +105,7 @@ void StoredTensor::checkReadable() const {
     }
     auto expectedBytes = static_cast<double>(format->bytes);
     for (const std::int64_t extent : shape) {
-        expectedBytes *= static_cast<double>(std::max<std::int64_t>(extent, 0));
+        expectedBytes *= static_cast<double>(extent);
     }
     if (expectedBytes != static_cast<double>(bytes)) {
         refuseDamaged(*file, fmt::format("{} has {} bytes, and its shape needs {:.0f}", quote(name),
@@ -121,37 +133,54 @@ StoredTensors openSafetensors(const std::filesystem::path& file) {
     } catch (const InputError& error) {
         refuseDamaged(*input, std::string("in the header, ") + error.what());
     }
+    if (!header.is_object()) {
+        refuseDamaged(*input, fmt::format("its header is {}, not an object", describe(header)));
+    }
+    header.erase("__metadata__");
     StoredTensors tensors;
     for (const auto& [name, entry] : header.items()) {
-        try {
-            if (name != "__metadata__") {
-                tensors[name] = readEntry(input, name, entry, kLengthBytes + std::ssize(text));
-            }
-        } catch (const Json::exception&) {
-            refuseDamaged(*input, quote(name) + " lacks a dtype, a shape or data_offsets");
-        }
+        tensors[name] = readEntry(input, name, entry, kLengthBytes + std::ssize(text));
     }
     return tensors;
 }
 
-StoredTensors openModelFolder(const std::filesystem::path& folder) {
-    if (const std::filesystem::path whole = folder / "model.safetensors"; isListed(whole)) {
-        return openSafetensors(whole);
+std::map<std::string, std::string> readModelIndex(const std::filesystem::path& index) {
+    const Json document = readJson(index, kMaxHeaderBytes, kMaxTensors);
+    const auto map = document.find("weight_map");
+    if (map == document.end() || !map->is_object()) {
+        throw InputError(index.string() + " has no weight_map", "Download the model again.");
     }
-    const std::filesystem::path index = folder / "model.safetensors.index.json";
-    if (!isListed(index)) {
+    std::map<std::string, std::string> files;
+    for (const auto& [tensor, name] : map->items()) {
+        if (!name.is_string() || !isPlainFileName(name.get<std::string>())) {
+            throw InputError(fmt::format("{} lists {}, which is no file of its own folder",
+                                         index.string(), describe(name)),
+                             "Keep the shards beside the index, and list them by name.");
+        }
+        files[tensor] = name.get<std::string>();
+    }
+    return files;
+}
+
+StoredTensors openModelFolder(const std::filesystem::path& folder) {
+    if (isListed(folder / kModelWeightsFile)) {
+        return openSafetensors(folder / kModelWeightsFile);
+    }
+    if (!isListed(folder / kModelIndexFile)) {
         throw InputError(folder.string() + " has no model.safetensors, and no index of shards",
                          "Save the weights as safetensors, or name the config.json itself to "
                          "start from random weights.");
     }
-    const std::map<std::string, std::string> files = readIndex(index);
+    const std::map<std::string, std::string> files = readModelIndex(folder / kModelIndexFile);
     std::set<std::string> opened;
     StoredTensors tensors;
+    std::int64_t count = 0;
     for (const auto& [listed, file] : files) {
         if (!opened.insert(file).second) {
             continue;
         }
         for (auto& [name, tensor] : openSafetensors(folder / file)) {
+            checkTensorCount(folder, ++count);
             // Where two shards hold a tensor, the index says which counts.
             if (!files.contains(name) || files.at(name) == file) {
                 tensors[name] = std::move(tensor);
@@ -159,6 +188,14 @@ StoredTensors openModelFolder(const std::filesystem::path& folder) {
         }
     }
     return tensors;
+}
+
+void checkTensorCount(const std::filesystem::path& model, std::int64_t count) {
+    if (count > kMaxTensors) {
+        throw InputError(fmt::format("{} holds more than {} tensors, which is the limit",
+                                     model.string(), formatCount(kMaxTensors)),
+                         "Check that this is the right model.");
+    }
 }
 
 std::int64_t TensorHeading::elements() const {

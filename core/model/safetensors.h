@@ -10,6 +10,10 @@
 
 namespace weft {
 
+// A model's folder has one of these.
+inline constexpr const char* kModelWeightsFile = "model.safetensors";
+inline constexpr const char* kModelIndexFile = "model.safetensors.index.json";
+
 /// A tensor in a safetensors file, read a range at a time so that no rank holds more than its own.
 struct StoredTensor {
     std::shared_ptr<const InputFile> file;
@@ -30,8 +34,15 @@ using StoredTensors = std::map<std::string, StoredTensor>;
 /// Reads the header. Throws InputError.
 StoredTensors openSafetensors(const std::filesystem::path& file);
 
-/// model.safetensors, or the files that model.safetensors.index.json lists. Throws InputError.
+/// The file of each tensor, by a name that stays inside the index's folder. Throws InputError.
+std::map<std::string, std::string> readModelIndex(const std::filesystem::path& index);
+
+/// Its one file, or those that its index lists. They may be links, as in the hub's cache. Throws
+/// InputError.
 StoredTensors openModelFolder(const std::filesystem::path& folder);
+
+/// Throws InputError if that is more tensors than one model may have.
+void checkTensorCount(const std::filesystem::path& model, std::int64_t count);
 
 struct TensorHeading {
     std::string name;
@@ -46,9 +57,6 @@ std::string safetensorsHeader(std::span<const TensorHeading> tensors, DataType e
 inline std::string_view asChars(std::span<const std::byte> bytes) {
     return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
-
-/// Whether a name from an index or a manifest stays inside the folder.
-bool isPlainFileName(std::string_view name);
 
 struct TensorToStore {
     std::string name;

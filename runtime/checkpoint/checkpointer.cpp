@@ -5,6 +5,7 @@
 #include "core/checkpoint/plan_changes.h"
 #include "core/checkpoint/saved_tensors.h"
 #include "core/checkpoint/shelf.h"
+#include "core/model/hugging_face.h"
 #include "core/model/hugging_face_writer.h"
 #include "core/plan/plan_file.h"
 #include "runtime/checkpoint/shard_writer.h"
@@ -24,12 +25,11 @@ namespace {
 /// The model's own where it has one, since that says more than Weft reads. Empty if transformers
 /// has no such model, which an export then explains.
 std::optional<std::string> configOf(const Job& job, const std::filesystem::path& source) {
-    constexpr std::int64_t kMostBytes = 4 << 20;
     try {
         if (source.empty()) {
             return toHuggingFaceConfig(job.model, job.plan.training.sequenceLength);
         }
-        return readText(is_directory(source) ? source / kConfigFile : source, kMostBytes);
+        return readText(is_directory(source) ? source / kConfigFile : source, kMaxConfigBytes);
     } catch (const InputError&) {
         return std::nullopt;
     }

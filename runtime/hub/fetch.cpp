@@ -3,6 +3,7 @@
 #include "core/base/files.h"
 #include "core/base/units.h"
 #include "core/base/words.h"
+#include "core/model/safetensors.h"
 #include "runtime/hub/http.h"
 
 #include <fmt/core.h>
@@ -94,10 +95,10 @@ public:
 private:
     void fetchWeights() {
         const char* remedy = "Convert its weights to safetensors, and name that folder.";
-        if (!obtain(kWeightsIndex)) {
-            return require(kWeightsFile, remedy);
+        if (!obtain(kModelIndexFile)) {
+            return require(kModelWeightsFile, remedy);
         }
-        for (const std::string& shard : shardsIn(m_model.snapshotOf(m_commit) / kWeightsIndex)) {
+        for (const std::string& shard : shardsIn(m_model.snapshotOf(m_commit) / kModelIndexFile)) {
             require(shard, remedy);
         }
     }
@@ -196,6 +197,12 @@ private:
         Progress progress{m_model.id + ": " + name, static_cast<std::int64_t>(file_size(partial)),
                           file.bytes};
         const auto take = [&](std::string_view bytes) {
+            if (std::ssize(bytes) > file.bytes - progress.doneBytes) {
+                fs::remove(partial);
+                throw InputError(fmt::format("{} goes on past the {} that it should have",
+                                             progress.file, counted(file.bytes, "byte")),
+                                 "Check HF_ENDPOINT, and any proxy on the way.");
+            }
             output.append(bytes);
             progress.doneBytes += std::ssize(bytes);
             m_watcher.onProgress(progress);

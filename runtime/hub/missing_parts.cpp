@@ -1,7 +1,8 @@
 #include "runtime/hub/missing_parts.h"
 
 #include "core/base/diagnostic.h"
-#include "core/base/json.h"
+#include "core/base/words.h"
+#include "core/model/safetensors.h"
 
 #include <fmt/core.h>
 
@@ -11,16 +12,20 @@
 namespace weft::hub {
 namespace {
 
-constexpr std::int64_t kMostIndexBytes = 64 << 20;
+/// What cannot be looked at counts as missing, and fetching it then says why.
+bool isInCache(const std::filesystem::path& file) {
+    std::error_code unreadable;
+    return exists(file, unreadable);
+}
 
 bool holdsWeights(const std::filesystem::path& snapshot) {
-    if (!exists(snapshot / kWeightsIndex)) {
-        return exists(snapshot / kWeightsFile);
+    if (!isInCache(snapshot / kModelIndexFile)) {
+        return isInCache(snapshot / kModelWeightsFile);
     }
     try {
         return std::ranges::all_of(
-            shardsIn(snapshot / kWeightsIndex),
-            [&](const std::string& name) { return exists(snapshot / name); });
+            shardsIn(snapshot / kModelIndexFile),
+            [&](const std::string& name) { return isInCache(snapshot / name); });
     } catch (const InputError&) {
         return false;
     }
@@ -33,7 +38,7 @@ bool isCached(const HubModel& model, Part part) {
     if (!snapshot || part == Part::Weights) {
         return snapshot && holdsWeights(*snapshot);
     }
-    return exists(*snapshot / (part == Part::Config ? "config.json" : "tokenizer.json"));
+    return isInCache(*snapshot / (part == Part::Config ? "config.json" : "tokenizer.json"));
 }
 
 std::vector<Need> missingParts(const Plan& plan, Use use) {
@@ -62,16 +67,12 @@ std::vector<Need> missingParts(const Plan& plan, Use use) {
 }
 
 std::vector<std::string> shardsIn(const std::filesystem::path& index) {
-    const Json json = readJson(index, kMostIndexBytes);
-    const bool hasMap = json.contains("weight_map") && json["weight_map"].is_object();
     std::set<std::string> names;
-    for (const Json& file : hasMap ? json["weight_map"] : Json::array({nullptr})) {
-        const std::string name = file.is_string() ? file.get<std::string>() : "";
+    for (const auto& [tensor, name] : readModelIndex(index)) {
         if (!isHubWord(name)) {
-            throw InputError(
-                fmt::format("the weight_map of {} should name files beside it, and has {}",
-                            index.string(), describe(file)),
-                "Use another model.");
+            throw InputError(fmt::format("{} lists {}, which is no name of a file on the hub",
+                                         index.string(), quote(name)),
+                             "Download the model by other means, and name its folder.");
         }
         names.insert(name);
     }

@@ -21,9 +21,6 @@ std::vector<Need> missingParts(const Plan& plan, Use use);
 
 bool isCached(const HubModel& model, Part part);
 
-inline constexpr const char* kWeightsFile = "model.safetensors";
-inline constexpr const char* kWeightsIndex = "model.safetensors.index.json";
-
 /// Each file that an index of weights names. Throws InputError.
 std::vector<std::string> shardsIn(const std::filesystem::path& index);
 

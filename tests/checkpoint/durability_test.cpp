@@ -1,3 +1,4 @@
+#include "core/plan/plan_file.h"
 #include "runtime/launch/resumption.h"
 #include "tests/checkpoint/runs.h"
 
@@ -183,8 +184,6 @@ private Q_SLOTS:
         };
         WEFT_VERIFY_CONTAINS(refusalOfEdit(R"("updates": 3)", R"("updates": 2)"),
                              "does not match its own checksum");
-        WEFT_VERIFY_CONTAINS(refusalOfEdit("weights-0", "../weights-0"),
-                             "no file of its own folder");
         WEFT_VERIFY_CONTAINS(refusalOfEdit(R"(checkpoint": 1)", R"(checkpoint": 2)"),
                              "a newer Weft");
         QCOMPARE(refusalOfEdit("{\n", "\xEF\xBB\xBF{\r\n"), "accepted");
@@ -205,6 +204,30 @@ private Q_SLOTS:
         held.reset();
         pruneCheckpoints(runs["run"], 1);
         QCOMPARE(checkpointSteps(runs["run"]), std::vector<std::int64_t>{3});
+    }
+
+    // Whoever wrote these could compute their checksums too.
+    void aManifestNamesNoFileOutsideItsFolderAndNoImpossibleStep() {
+        const TemporaryFolder folder;
+        const std::filesystem::path outside = folder.write("outside", "");
+        const auto open = [&](const std::vector<ListedFile>& files, std::int64_t step,
+                              const Plan& plan = tinyPlan()) {
+            folder.write("saved/plan.json", toJson(plan));
+            folder.write("saved/manifest.json",
+                         toJson(Manifest{.progress = {.steps = step, .dataPosition = "{}"},
+                                         .files = files}));
+            return refusalOf([&] { Checkpoint(folder / "saved").plan(); });
+        };
+        QCOMPARE(open({{"shard"}}, 1), "accepted");
+        for (const std::string& name : std::vector<std::string>{
+                 "../outside", outside, "a/../../outside", "..", {"..\0", 3}, ""}) {
+            WEFT_VERIFY_CONTAINS(open({{name}}, 1), "no file of its own folder");
+        }
+        WEFT_VERIFY_CONTAINS(open({{"shard"}, {"shard"}}, 1), "listed once too often");
+        WEFT_VERIFY_CONTAINS(open({{"shard", INT64_MAX}}, 1), "bytes is 9223372036854775807");
+        WEFT_VERIFY_CONTAINS(open({}, -1), "step is -1");
+        WEFT_VERIFY_CONTAINS(open({}, 1, oftenSaved(INT64_MAX / 2)),
+                             "in plan.json, training.steps");
     }
 
     void aStepThatDivergesReplacesNoCheckpoint() {

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import struct
 import subprocess
 import sys
@@ -64,7 +65,9 @@ class Hub(BaseHTTPRequestHandler):
         first = int(self.headers.get("Range", "bytes=0-")[6:-1])
         if first:
             headers["Content-Range"] = f"bytes {first}-{len(body) - 1}/{len(body)}"
-        rest = self.send(206 if first else 200, headers | {"ETag": tag}, body[first:])
+        rest = self.send(
+            206 if first else 200, headers | {"ETag": tag} | state.forged, body[first:]
+        )
         return rest[: state.cuts.pop(name, None)]
 
     def send(self, status, headers, body=b""):
@@ -81,7 +84,7 @@ class Hub(BaseHTTPRequestHandler):
 class HubTest(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-        self.requests, self.cuts = [], {}
+        self.requests, self.cuts, self.forged = [], {}, {}
         weight_map = {name: shard for shard, shapes in SHARDS.items() for name in shapes}
         self.files = {name: zeros(shapes) for name, shapes in SHARDS.items()}
         self.files["config.json"] = json.dumps(CONFIG).encode()
@@ -142,12 +145,30 @@ class HubTest(unittest.TestCase):
     def test_each_refusal_has_its_remedy(self):
         self.assertIn("set HF_TOKEN", self.weft("simulate", "gated/tiny").stderr)
         self.assertIn("HF_HUB_OFFLINE", self.weft("simulate", HF_HUB_OFFLINE="1").stderr)
-        self.files["model.safetensors.index.json"] = index_of({"a": "../outside"})
-        self.assertIn("should name files beside it", self.weft("run").stderr)
         self.files.clear()
         result = self.weft("simulate", "owner/other")
         self.assertEqual(result.returncode, 2)
         self.assertEqual(result.stderr.count("is no folder here"), 1)
+
+    def test_nothing_that_the_hub_says_leads_out_of_the_cache(self):
+        outside = self.folder / "outside"
+        for header in ("ETag", "X-Repo-Commit"):
+            for name in ("../../../../outside", outside, ".."):
+                self.forged = {header: name}
+                self.assertIn("does not answer as the hub does", self.weft("simulate").stderr)
+        self.forged = {}
+        self.files["outside"] = b"text"
+        for name in ("../../../../../outside", str(outside)):
+            shutil.rmtree(self.model, ignore_errors=True)
+            self.files["model.safetensors.index.json"] = index_of({"a": name})
+            self.assertIn("no file of its own folder", self.weft("run").stderr)
+        self.assertNotIn("outside", self.downloads())
+        self.assertFalse(os.path.lexists(outside))
+
+    def test_a_download_ends_at_the_size_that_was_announced(self):
+        self.forged = {"X-Linked-Size": 10}
+        self.assertIn("goes on past the 10 bytes", self.weft("simulate").stderr)
+        self.assertEqual(list((self.model / "blobs").iterdir()), [])
 
     def test_a_folder_of_that_name_comes_first(self):
         (self.folder / "owner/tiny").mkdir(parents=True)
