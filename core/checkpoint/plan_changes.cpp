@@ -1,6 +1,5 @@
 #include "core/checkpoint/plan_changes.h"
 
-#include "core/model/hugging_face_writer.h"
 #include "core/plan/fields.h"
 #include "core/plan/learning_rate.h"
 #include "core/plan/plan_file.h"
@@ -11,45 +10,6 @@
 
 namespace weft {
 namespace {
-
-ModelPlan spelledOut(const ModelShape& shape) {
-    ModelPlan model{
-        .family = shape.family,
-        .layers = shape.layers,
-        .hidden = shape.hidden,
-        .heads = shape.heads,
-        .kvHeads = shape.kvHeads,
-        .headDim = shape.headDim,
-        .ffnHidden = shape.ffnHidden,
-        .vocab = shape.vocab,
-        .tiedEmbeddings = shape.tiedEmbeddings,
-        .normEpsilon = shape.normEpsilon,
-        .parallelResidual = shape.parallelResidual,
-        .qkvBias = shape.qkvBias,
-        .qkNorm = shape.qkNorm,
-        .experts = shape.experts,
-        .topK = shape.topK,
-        .widths = shape.widths,
-        .activation = shape.activation,
-    };
-    if (!shape.attention.isDense()) {
-        const bool slides = shape.attention.mask == AttentionMask::Window;
-        (slides ? model.slidingWindow : model.logAttentionBlock) = shape.attention.reach;
-    }
-    if (shape.rotaryDim == 0) {
-        model.maxPositions = shape.maxPositions;
-        return model;
-    }
-    model.ropeTheta = shape.ropeTheta;
-    model.rotaryFraction = rotaryFractionOf(shape);
-    if (const std::optional<RopeScaling>& scaling = shape.ropeScaling) {
-        model.ropeFactor = scaling->factor;
-        model.ropeLowFrequencyFactor = scaling->lowFrequencyFactor;
-        model.ropeHighFrequencyFactor = scaling->highFrequencyFactor;
-        model.ropeOriginalPositions = scaling->originalPositions;
-    }
-    return model;
-}
 
 std::string valueText(const Field& field, const Plan& plan) {
     std::vector<std::string> items;
@@ -142,11 +102,6 @@ Plan planToSave(const Job& job) {
     plan.model = spelledOut(job.model);
     if (plan.model.slidingWindow && isPartlySliding(job.plan)) {
         plan.model.partlySliding = true;
-    }
-    for (const Field& field : planFields()) {
-        if (field.path.starts_with("model.") && !isReadBy(job.model.family, field.path)) {
-            field.set(plan, {});
-        }
     }
     return plan;
 }

@@ -11,7 +11,10 @@ ConfigSettings::ConfigSettings(const Json& object, std::string source)
     : m_source(std::move(source)) {
     if (object.is_object()) {
         for (const auto& [key, value] : object.items()) {
-            m_values[normalised(key)] = value;
+            if (!m_values.emplace(normalised(key), value).second) {
+                refuse(quote(key) + " is given twice, in different spellings",
+                       "Keep the one that you mean.");
+            }
         }
     }
 }

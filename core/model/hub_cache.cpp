@@ -67,4 +67,11 @@ std::filesystem::path locateModel(const Plan& plan, const std::filesystem::path&
     return (model ? model->cachedSnapshot() : std::nullopt).value_or(plan.locate(name));
 }
 
+std::optional<std::filesystem::path> weightsFolderOf(const Plan& plan,
+                                                     const std::filesystem::path& name) {
+    const std::filesystem::path located = locateModel(plan, name);
+    std::error_code absent;
+    return is_directory(located, absent) ? std::optional(located) : std::nullopt;
+}
+
 } // namespace weft

@@ -35,4 +35,8 @@ std::optional<HubModel> hubModelOf(const Plan& plan, const std::filesystem::path
 /// Plan::locate, for a path that may also be the hub id of a model in the cache.
 std::filesystem::path locateModel(const Plan& plan, const std::filesystem::path& name);
 
+/// The same if that is a folder. Empty for a config alone, whose model starts from the seed.
+std::optional<std::filesystem::path> weightsFolderOf(const Plan& plan,
+                                                     const std::filesystem::path& name);
+
 } // namespace weft

@@ -4,6 +4,8 @@
 
 namespace weft {
 
+inline constexpr std::int64_t kMaxConfigBytes = 4 << 20;
+
 /// The shape in a config.json, or in the one inside a model folder, in the spelling of
 /// transformers 4 or 5. Throws InputError over any setting that would make it another model
 /// than the one Weft builds.

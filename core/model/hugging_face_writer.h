@@ -8,9 +8,6 @@ namespace weft {
 /// no class for that shape.
 std::string toHuggingFaceConfig(const ModelShape& model, std::int64_t contextLength);
 
-/// A share of the head that gives the same width once it is rounded down.
-double rotaryFractionOf(const ModelShape& model);
-
 /// Throws InputError for a mask that no config can name.
 void requireAttentionOfTransformers(const ModelShape& model);
 

@@ -9,12 +9,12 @@
 namespace weft {
 namespace {
 
-Graph familyBlock(const Job& job, BlockKind kind, FamilyDefinition::Body body) {
+Graph familyBlock(const Job& job, BlockKind kind, TransformerBlocks::Body body) {
     BlockBuilder block(job, kind);
     return block.finish(body(block, job, block.input()));
 }
 
-Model buildTransformer(const Job& job, const FamilyDefinition& family, HeadResult result) {
+Model buildTransformer(const Job& job, const TransformerBlocks& family, HeadResult result) {
     Model model;
     const auto append = [&](BlockKind kind, Graph graph, int layers = 0) {
         const int index = static_cast<int>(model.graphs.size());
@@ -65,10 +65,9 @@ std::int64_t Model::parameterCount() const {
 }
 
 Model buildModel(const Job& job, HeadResult result) {
-    constexpr EnumArray<Family, FamilyDefinition (*)()> kTransformers{
-        {gpt2Family, llamaFamily, gptNeoXFamily, mixtralFamily}};
-    const auto family = kTransformers[job.model.family];
-    return family != nullptr ? buildTransformer(job, family(), result) : buildMlp(job);
+    const FamilyDefinition& family = definitionOf(job.model.family);
+    return family.buildWhole != nullptr ? family.buildWhole(job)
+                                        : buildTransformer(job, family.blocks, result);
 }
 
 } // namespace weft

@@ -26,7 +26,7 @@ std::map<std::string, ModelPlan, std::less<>> readPresets() {
         const std::optional<Plan> plan =
             parsePlan(toText(OrderedJson{{"weft", kPlanVersion}, {"model", model}}), diagnostics);
         if (diagnostics.hasErrors()) {
-            brokenInvariant("models.json, " + id + ": " + toText(diagnostics.all().front()));
+            brokenInvariant("models.json, " + id + ": " + toText(diagnostics.firstError()));
         }
         presets[id] = plan->model;
     }

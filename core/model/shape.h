@@ -23,7 +23,7 @@ struct ModelShape {
     std::int64_t headDim = 0;
     std::int64_t ffnHidden = 0;
     std::int64_t vocab = 0;
-    std::int64_t maxPositions = 0; ///< Rows of GPT-2's position table.
+    std::int64_t maxPositions = 0; ///< Rows of the position table; 0 without one.
     bool tiedEmbeddings = false;
     double normEpsilon = 1e-5;
     double ropeTheta = 10000;
@@ -37,6 +37,10 @@ struct ModelShape {
     std::int64_t topK = 0;
     std::vector<std::int64_t> widths; ///< An MLP's. Its `hidden` is the largest.
     Activation activation = Activation::GeluTanh;
+
+    bool hasPositionTable() const { return maxPositions > 0; }
+    /// A share of the head that gives `rotaryDim` again once it is rounded down.
+    double rotaryFraction() const;
 
     /// The numbers in which a step counts its tokens: for each layer, each expert's and the
     /// dropped.

@@ -30,6 +30,9 @@ struct Field {
     std::function<FieldValue(const Plan&)> get;
     /// The scalars must be of the field's type, and a choice one of `choices`.
     std::function<void(Plan&, const FieldValue&)> set;
+
+    /// For an optional field.
+    bool isGivenIn(const Plan& plan) const { return !get(plan).empty(); }
 };
 
 /// In the order that files are written.

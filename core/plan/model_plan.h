@@ -10,8 +10,18 @@
 
 namespace weft {
 
-enum class Family : std::uint8_t { Gpt2, Llama, GptNeoX, Mixtral, Mlp };
-WEFT_ENUM_NAMES(Family, "gpt2", "llama", "gpt_neox", "mixtral", "mlp");
+enum class Family : std::uint8_t {
+#define WEFT_FAMILY(Kind, function, name) Kind,
+#include "core/model/families.def"
+};
+
+template <>
+struct EnumNames<Family> {
+    static constexpr auto kNames = std::to_array<std::string_view>({
+#define WEFT_FAMILY(Kind, function, name) name,
+#include "core/model/families.def"
+    });
+};
 
 enum class Activation : std::uint8_t { Relu, Gelu, GeluTanh };
 WEFT_ENUM_NAMES(Activation, "relu", "gelu", "gelu_tanh");

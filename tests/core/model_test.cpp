@@ -1,9 +1,15 @@
 #include "core/base/words.h"
+#include "core/model/family.h"
 #include "core/model/hugging_face.h"
+#include "core/model/hugging_face_writer.h"
 #include "core/model/initial_weights.h"
 #include "core/model/presets.h"
 #include "core/model/rotary_table.h"
+#include "core/plan/fields.h"
+#include "core/plan/resolve_shape.h"
 #include "tests/support/random_plans.h"
+
+#include <sys/resource.h>
 
 #include <numbers>
 
@@ -31,6 +37,17 @@ std::int64_t parametersOf(const ModelPlan& model) {
 std::string safetensors(const std::string& header, const std::string& data) {
     const std::uint64_t length = header.size();
     return std::string(reinterpret_cast<const char*>(&length), sizeof length) + header + data;
+}
+
+/// Of one number, which is named so.
+std::string shardWith(const std::string& name) {
+    return safetensors(
+        "{" + quote(name) + R"(: {"dtype": "F32", "shape": [1], "data_offsets": [0, 4]}})", "abcd");
+}
+
+ModelPlan wholeShapeOf(const ModelPlan& model) {
+    Diagnostics diagnostics;
+    return spelledOut(resolveModel({.model = model}, diagnostics).value());
 }
 
 std::string refusalOf(const std::function<void()>& read) {
@@ -126,6 +143,35 @@ private Q_SLOTS:
         for (const auto& [id, count] : rounded) {
             WEFT_VERIFY_NEAR(parametersOf({.preset = id}) / count, 1.0, 0.005);
         }
+    }
+
+    void everyFamilyKeepsItsShapeInAPlanAndInAConfig() {
+        for (const Family family : allValues<Family>()) {
+            for (const std::string_view key : definitionOf(family).ownKeys) {
+                QVERIFY2(findField(key) != nullptr, key.data());
+            }
+            Plan plan = tinyPlan(family);
+            const ModelShape shape = studyOf(plan).job->model;
+            plan.model = spelledOut(shape);
+            QCOMPARE(problemsOf(plan), "");
+            QVERIFY(wholeShapeOf(plan.model) == plan.model);
+            if (definitionOf(family).writeConfig != nullptr) {
+                const std::string config = toHuggingFaceConfig(shape, 16);
+                QVERIFY(wholeShapeOf(parseHuggingFaceConfig(config, "config").model) == plan.model);
+            }
+        }
+    }
+
+    void eachFamilyHasTheDefaultsOfTransformers() {
+        const auto shapeOf = [](Family family) { return studyOf(tinyPlan(family)).job->model; };
+        QVERIFY(shapeOf(Family::Gpt2).tiedEmbeddings && !shapeOf(Family::Llama).tiedEmbeddings);
+        QCOMPARE(shapeOf(Family::Gpt2).maxPositions, 16);
+        QVERIFY(!shapeOf(Family::Llama).hasPositionTable());
+        QCOMPARE(shapeOf(Family::Llama).normEpsilon, 1e-6);
+        QCOMPARE(shapeOf(Family::Mixtral).normEpsilon, 1e-5);
+        QCOMPARE(shapeOf(Family::Mixtral).ropeTheta, 1e6);
+        QCOMPARE(shapeOf(Family::GptNeoX).rotaryDim, 8 / 4);
+        QVERIFY(shapeOf(Family::GptNeoX).parallelResidual);
     }
 
     void otherKeysOverrideAPreset() {
@@ -249,6 +295,7 @@ private Q_SLOTS:
         for (const auto& [type, more, named] : unbuildable) {
             WEFT_VERIFY_CONTAINS(problemsWith(configOf(type, more)), named);
         }
+        WEFT_VERIFY_CONTAINS(problemsWith(llamaConfig(R"("Hidden_Size": 32)")), "is given twice");
         WEFT_VERIFY_CONTAINS(problemsWith(R"({"model_type": "gpt2"})"), "n_layer is missing");
     }
 
@@ -309,9 +356,61 @@ private Q_SLOTS:
         WEFT_VERIFY_CONTAINS(refusal(whole, safetensors(entry("I8", "[4]"), "abcd")),
                              "stored as \"I8\"");
         WEFT_VERIFY_CONTAINS(refusal(whole, safetensors(R"({"w": 1})", "")), "lacks a dtype");
-        WEFT_VERIFY_CONTAINS(
-            refusal("model.safetensors.index.json", R"({"weight_map": {"w": "../w"}})"),
-            "no file of its own folder");
+        for (const char* shape : {"[1.5]", "[1e300]", "[-1, -1]", "[true]"}) {
+            WEFT_VERIFY_CONTAINS(refusal(whole, safetensors(entry("F32", shape), "abcd")),
+                                 "whole numbers");
+        }
+        WEFT_VERIFY_CONTAINS(refusal(whole, safetensors("[]", "")), "is a list, not an object");
+    }
+
+    void anIndexNamesNoFileOutsideItsFolder() {
+        const TemporaryFolder folder;
+        const std::filesystem::path outside = folder.write("outside", shardWith("w"));
+        folder.write("model/inner/shard", shardWith("w"));
+        const auto refusalOfName = [&](const std::string& name) {
+            folder.write("model/model.safetensors.index.json",
+                         "{\"weight_map\": {\"w\": \"" + name + "\"}}");
+            return refusalOf([&] { openModelFolder(folder / "model").at("w"); });
+        };
+        for (const std::string& name :
+             std::vector<std::string>{"../outside", outside, "inner/../../outside", "inner/shard",
+                                      R"(..\u002foutside)", R"(..\u0000)", "..", ".", ""}) {
+            WEFT_VERIFY_CONTAINS(refusalOfName(name), "no file of its own folder");
+        }
+        // The hub's cache is laid out so.
+        std::filesystem::create_symlink("../outside", folder / "model/link");
+        QCOMPARE(refusalOfName("link"), "accepted");
+    }
+
+    void opensMoreShardsThanAProcessMayAtFirst() {
+        constexpr int kShards = 100;
+        const TemporaryFolder folder;
+        std::string entries;
+        for (int shard = 0; shard < kShards; ++shard) {
+            const std::string name = std::to_string(shard);
+            folder.write(name, shardWith(name));
+            entries += (shard > 0 ? ", " : "") + quote(name) + ": " + quote(name);
+        }
+        folder.write(kModelIndexFile, R"({"weight_map": {)" + entries + "}}");
+        rlimit limit{};
+        QCOMPARE(::getrlimit(RLIMIT_NOFILE, &limit), 0);
+        limit.rlim_cur = kShards / 2;
+        QCOMPARE(::setrlimit(RLIMIT_NOFILE, &limit), 0);
+        QCOMPARE(std::ssize(openModelFolder(folder.path())), kShards);
+    }
+
+    void refusesEmptyStacksThatWouldBeMillionsOfExperts() {
+        std::string header;
+        for (int stack = 0; stack < 2000; ++stack) {
+            header += (stack > 0 ? "," : "{") +
+                      quote(std::to_string(stack) + ".experts.gate_up_proj") +
+                      R"(: {"dtype": "F32", "shape": [512, 0, 0], "data_offsets": [0, 0]})";
+        }
+        const TemporaryFolder folder;
+        folder.write(kModelWeightsFile, safetensors(header + "}", ""));
+        const Model model = studyOf(tinyPlan()).program->model;
+        WEFT_VERIFY_CONTAINS(refusalOf([&] { const FolderWeights weights(folder.path(), model); }),
+                             "more than 524,288 tensors");
     }
 };
 

@@ -2,43 +2,20 @@
 
 #include "app/studio/document/plan_document.h"
 #include "app/studio/timeline/indexed_timeline.h"
+#include "core/plan/fields.h"
 #include "core/plan/learning_rate.h"
+#include "core/plan/resolve_shape.h"
 #include "core/plan/resolve_weights.h"
 
 namespace weft::studio {
 namespace {
 
-void writeIn(ModelPlan& plan, const ModelShape& shape) {
-    plan.family = shape.family;
-    plan.activation = shape.activation;
-    if (shape.family == Family::Mlp) {
-        return;
-    }
-    plan.experts = shape.experts;
-    plan.topK = shape.topK;
-    plan.qkvBias = shape.qkvBias;
-    plan.qkNorm = shape.qkNorm;
-    plan.parallelResidual = shape.parallelResidual;
-    plan.rotaryFraction = static_cast<double>(shape.rotaryDim) / shape.headDim;
-    plan.layers = shape.layers;
-    plan.hidden = shape.hidden;
-    plan.heads = shape.heads;
-    plan.kvHeads = shape.kvHeads;
-    plan.headDim = shape.headDim;
-    plan.ffnHidden = shape.ffnHidden;
-    plan.vocab = shape.vocab;
-    plan.tiedEmbeddings = shape.tiedEmbeddings;
-    plan.normEpsilon = shape.normEpsilon;
-    if (shape.family == Family::Gpt2) {
-        plan.maxPositions = shape.maxPositions;
-    } else {
-        plan.ropeTheta = shape.ropeTheta;
-    }
-    if (shape.ropeScaling) {
-        plan.ropeFactor = shape.ropeScaling->factor;
-        plan.ropeLowFrequencyFactor = shape.ropeScaling->lowFrequencyFactor;
-        plan.ropeHighFrequencyFactor = shape.ropeScaling->highFrequencyFactor;
-        plan.ropeOriginalPositions = shape.ropeScaling->originalPositions;
+void writeIn(Plan& plan, const ModelShape& shape) {
+    const Plan whole{.model = spelledOut(shape)};
+    for (const Field& field : planFields()) {
+        if (field.path.starts_with("model.") && field.isGivenIn(whole)) {
+            field.set(plan, field.get(whole));
+        }
     }
 }
 
@@ -119,7 +96,7 @@ std::shared_ptr<const Analysis> analyse(const Draft& draft, const Host& host) {
     Diagnostics reportedElsewhere;
     analysis->model = resolveModel(draft.plan, reportedElsewhere);
     if (analysis->model) {
-        writeIn(analysis->resolved.model, *analysis->model);
+        writeIn(analysis->resolved, *analysis->model);
     }
     if (const auto cluster = resolveCluster(draft.plan, host, reportedElsewhere)) {
         writeIn(analysis->resolved.cluster, *cluster);

@@ -88,8 +88,8 @@ std::vector<FlowStep> flowOf(const Job& job, const Model& model, BlockPart part)
     using enum MatmulSite;
     const Family family = job.model.family;
     if (part == BlockPart::FeedForward) {
-        FlowReader reader(family == Family::Mixtral ? std::vector<MatmulSite>()
-                                                    : std::vector{FeedForwardIn, FeedForwardOut});
+        FlowReader reader(job.model.experts > 0 ? std::vector<MatmulSite>()
+                                                : std::vector{FeedForwardIn, FeedForwardOut});
         reader.read(model.graphOf(BlockKind::Layer), "feed_forward.");
         if (family == Family::Mlp && model.graphs.size() > 1) {
             reader.read(model.graphs[1], "feed_forward.");

@@ -1,4 +1,6 @@
 #include "core/graph/ops.h"
+#include "core/model/block_builder.h"
+#include "core/model/config_parts.h"
 #include "core/model/family.h"
 
 namespace weft {
@@ -72,16 +74,48 @@ ValueId finalNorm(BlockBuilder& block, const Job& /*job*/, ValueId x) {
     return block.layerNorm("output", "", x);
 }
 
+ModelPlan readConfig(const ConfigSettings& config) {
+    config.supportOnly("hidden_act",
+                       {"gelu", "gelu_new", "gelu_pytorch_tanh", "gelu_fast", "relu"});
+    config.supportOnly("attention_bias", true);
+    const std::string activation = config.get<std::string>("hidden_act").value_or("gelu");
+    ModelPlan model = readUsualSizes(config);
+    model.normEpsilon = config.get<double>("layer_norm_eps");
+    model.parallelResidual = config.get<bool>("use_parallel_residual");
+    model.activation = valueNamed<Activation>(activation).value_or(Activation::GeluTanh);
+    model.rotaryFraction = rotarySetting(config, "partial_rotary_factor", "rotary_pct");
+    readRotary(config, model);
+    return model;
+}
+
+OrderedJson writeConfig(const ModelShape& model, std::int64_t contextLength) {
+    constexpr EnumArray<Activation, const char*> kActivations{{"relu", "gelu", "gelu_new"}};
+    OrderedJson config = configOfClass("GPTNeoXForCausalLM", "gpt_neox");
+    config.update({{"hidden_act", kActivations[model.activation]},
+                   {"layer_norm_eps", model.normEpsilon},
+                   {"use_parallel_residual", model.parallelResidual},
+                   {"rotary_pct", model.rotaryFraction()},
+                   {"rotary_emb_base", model.ropeTheta}});
+    return withUsualSizes(std::move(config), model, contextLength);
+}
+
 } // namespace
 } // namespace neox
 
 FamilyDefinition gptNeoXFamily() {
     return {
-        {{"gpt_neox.embed_in.", "", "gpt_neox.layers.", "gpt_neox.final_layer_norm.",
-          "embed_out."}},
-        nullptr,
-        neox::layer,
-        neox::finalNorm,
+        .ownKeys = {"model.rotary_fraction", "model.parallel_residual", "model.activation"},
+        .defaults = {.rotaryFraction = 0.25,
+                     .parallelResidual = true,
+                     .activation = Activation::Gelu},
+        .hasPlainHeads = true,
+        .lineage = Lineage::Gpt,
+        .blocks = {.prefixes = {{"gpt_neox.embed_in.", "", "gpt_neox.layers.",
+                                 "gpt_neox.final_layer_norm.", "embed_out."}},
+                   .layer = neox::layer,
+                   .finalNorm = neox::finalNorm},
+        .configTypes = {{"gpt_neox", neox::readConfig}},
+        .writeConfig = neox::writeConfig,
     };
 }
 

@@ -1,4 +1,5 @@
 #include "core/graph/ops.h"
+#include "core/model/block_builder.h"
 #include "core/model/family.h"
 #include "core/plan/resolve_sharding.h"
 
@@ -34,8 +35,6 @@ Graph denseLayer(const Job& job, int layer, Placement arriving) {
     return block.finish(kNoValue);
 }
 
-} // namespace
-
 Model buildMlp(const Job& job) {
     Model model;
     Placement arriving = Placement::Replicated;
@@ -48,6 +47,16 @@ Model buildMlp(const Job& job) {
         }
     }
     return model;
+}
+
+} // namespace
+
+FamilyDefinition mlpFamily() {
+    return {
+        .ownKeys = {"model.widths", "model.activation"},
+        .defaults = {.activation = Activation::Relu},
+        .buildWhole = buildMlp,
+    };
 }
 
 } // namespace weft

@@ -1,4 +1,6 @@
 #include "core/graph/ops.h"
+#include "core/model/block_builder.h"
+#include "core/model/config_parts.h"
 #include "core/model/family.h"
 
 #include <cmath>
@@ -67,16 +69,53 @@ ValueId finalNorm(BlockBuilder& block, const Job& /*job*/, ValueId x) {
     return block.layerNorm("output", "", x);
 }
 
+ModelPlan readConfig(const ConfigSettings& config) {
+    config.supportOnly("activation_function", {"gelu_new", "gelu_pytorch_tanh", "gelu_fast"});
+    config.supportOnly("scale_attn_weights", true);
+    config.supportOnly("scale_attn_by_inverse_layer_idx", false);
+    config.supportOnly("add_cross_attention", false);
+    return {
+        .layers = config.size("n_layer", "num_hidden_layers"),
+        .hidden = config.size("n_embd", "hidden_size"),
+        .heads = config.size("n_head", "num_attention_heads"),
+        .ffnHidden = config.get<std::int64_t>("n_inner"),
+        .vocab = config.require<std::int64_t>("vocab_size"),
+        .maxPositions = config.size("n_positions", "max_position_embeddings"),
+        .tiedEmbeddings = config.get<bool>("tie_word_embeddings"),
+        .normEpsilon = config.get<double>("layer_norm_epsilon"),
+    };
+}
+
+OrderedJson writeConfig(const ModelShape& model, std::int64_t /*contextLength*/) {
+    OrderedJson config = configOfClass("GPT2LMHeadModel", "gpt2");
+    config.update({{"n_layer", model.layers},
+                   {"n_embd", model.hidden},
+                   {"n_head", model.heads},
+                   {"n_inner", model.ffnHidden},
+                   {"n_positions", model.maxPositions},
+                   {"activation_function", "gelu_new"},
+                   {"layer_norm_epsilon", model.normEpsilon},
+                   {"attn_pdrop", 0.0},
+                   {"embd_pdrop", 0.0},
+                   {"resid_pdrop", 0.0}});
+    return config;
+}
+
 } // namespace
 } // namespace gpt2
 
 FamilyDefinition gpt2Family() {
     return {
-        {{"transformer.wte.", "transformer.wpe.", "transformer.h.", "transformer.ln_f.",
-          "lm_head."}},
-        gpt2::positions,
-        gpt2::layer,
-        gpt2::finalNorm,
+        .defaults = {.tiedEmbeddings = true},
+        .hasPlainHeads = true,
+        .lineage = Lineage::Gpt,
+        .blocks = {.prefixes = {{"transformer.wte.", "transformer.wpe.", "transformer.h.",
+                                 "transformer.ln_f.", "lm_head."}},
+                   .positions = gpt2::positions,
+                   .layer = gpt2::layer,
+                   .finalNorm = gpt2::finalNorm},
+        .configTypes = {{"gpt2", gpt2::readConfig}},
+        .writeConfig = gpt2::writeConfig,
     };
 }
 

@@ -1,5 +1,5 @@
 #include "core/graph/ops.h"
-#include "core/model/llama.h"
+#include "core/model/families/llama.h"
 #include "core/plan/stack_profile.h"
 
 #include <fmt/core.h>
@@ -97,12 +97,67 @@ ValueId layer(BlockBuilder& block, const Job& job, ValueId x) {
     return block.residual("feed_forward.residual", attended, mixed);
 }
 
+void readExperts(const ConfigSettings& config, ModelPlan& model) {
+    model.experts = config.size("num_local_experts", "num_experts");
+    model.topK = config.require<std::int64_t>("num_experts_per_tok");
+}
+
+// Where a key is left out, these fill in what that type's class in transformers does.
+
+ModelPlan readMixtral(const ConfigSettings& config) {
+    ModelPlan model = llama::readConfig(config);
+    model.kvHeads = config.sizeOr("num_key_value_heads", 8);
+    model.slidingWindow = config.get<std::int64_t>("sliding_window");
+    readExperts(config, model);
+    return model;
+}
+
+ModelPlan readQwen3Moe(const ConfigSettings& config) {
+    if (config.get<std::int64_t>("decoder_sparse_step").value_or(1) != 1) {
+        config.refuse("decoder_sparse_step puts dense layers among those with experts, which this "
+                      "release cannot build",
+                      "Use a model whose decoder_sparse_step is 1.");
+    }
+    if (!config.turnsOn("norm_topk_prob")) {
+        config.refuse("without norm_topk_prob the weights of a token's experts do not add up to 1, "
+                      "which this release cannot build",
+                      "Use a model whose norm_topk_prob is true.");
+    }
+    ModelPlan model = llama::readConfig(config);
+    model.kvHeads = config.sizeOr("num_key_value_heads", 4);
+    model.ffnHidden = config.require<std::int64_t>("moe_intermediate_size");
+    model.normEpsilon = model.normEpsilon.value_or(1e-6);
+    model.ropeTheta = model.ropeTheta.value_or(10000);
+    model.qkNorm = true;
+    model.slidingWindow = llama::qwenWindow(config);
+    readExperts(config, model);
+    return model;
+}
+
+OrderedJson writeConfig(const ModelShape& model, std::int64_t contextLength) {
+    llama::refuseBiasesBeside("these experts", model);
+    OrderedJson config = model.qkNorm ? configOfClass("Qwen3MoeForCausalLM", "qwen3_moe")
+                                      : configOfClass("MixtralForCausalLM", "mixtral");
+    config[model.qkNorm ? "num_experts" : "num_local_experts"] = model.experts;
+    config["num_experts_per_tok"] = model.topK;
+    if (model.qkNorm) {
+        config.update({{"moe_intermediate_size", model.ffnHidden}, {"norm_topk_prob", true}});
+    }
+    return llama::withSharedKeys(std::move(config), model, contextLength);
+}
+
 } // namespace
 } // namespace mixtral
 
 FamilyDefinition mixtralFamily() {
     FamilyDefinition family = llamaFamily();
-    family.layer = mixtral::layer;
+    family.ownKeys.insert(
+        family.ownKeys.end(),
+        {"model.experts", "model.top_k", "training.capacity_factor", "training.balancing_loss"});
+    family.defaults = {.ropeTheta = 1e6, .experts = 8};
+    family.blocks.layer = mixtral::layer;
+    family.configTypes = {{"mixtral", mixtral::readMixtral}, {"qwen3_moe", mixtral::readQwen3Moe}};
+    family.writeConfig = mixtral::writeConfig;
     return family;
 }
 
