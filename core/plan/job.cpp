@@ -13,6 +13,7 @@
 #include "core/plan/resolve_weights.h"
 #include "core/plan/stack_gaps.h"
 #include "core/plan/stack_profile.h"
+#include "core/plan/step_size.h"
 
 #include <fmt/core.h>
 
@@ -22,13 +23,6 @@
 
 namespace weft {
 namespace {
-
-/// These keep a compile within seconds, and every byte count within 64 bits.
-constexpr std::int64_t kMaxBlockPasses = 1 << 20;
-constexpr double kMaxActivationElements = 1e16;
-
-/// The embeddings, the final norm and the head.
-constexpr std::int64_t kOtherBlocks = 4;
 
 /// "mesh.dp to 24", and the batch that it needs if the plan's will not do.
 std::string settingDp(const TrainingPlan& training, int dp) {
@@ -108,41 +102,12 @@ std::int64_t checkBatch(const Plan& plan, Diagnostics& diagnostics) {
 
 void checkSequence(const Plan& plan, const ModelShape& model, Diagnostics& diagnostics) {
     const std::int64_t length = plan.training.sequenceLength;
-    if (model.family == Family::Gpt2 && model.maxPositions > 0 && length > model.maxPositions) {
+    if (model.hasPositionTable() && length > model.maxPositions) {
         diagnostics.error("training.seq_len",
                           fmt::format("{} tokens are more than the model's {} positions", length,
                                       model.maxPositions),
                           fmt::format("Use at most {}{}.", model.maxPositions,
                                       plan.model.from ? "" : ", or raise model.max_positions"));
-    }
-}
-
-void checkStepSize(const Plan& plan, const ModelShape& model, std::int64_t microbatches,
-                   Diagnostics& diagnostics) {
-    const auto tokens =
-        static_cast<double>(microbatches * plan.training.microBatch * plan.training.sequenceLength);
-    const std::int64_t layerWidth = model.hidden + model.heads * model.headDim +
-                                    model.ffnHidden * std::max<std::int64_t>(1, model.experts);
-    const std::int64_t lossWidth = model.vocab + 2 * plan.mesh.tp;
-    if (plan.pipeline.schedule == ScheduleKind::TeraPipe && plan.pipeline.tokenSlices) {
-        microbatches *= std::ssize(*plan.pipeline.tokenSlices);
-    }
-    const std::int64_t passes = microbatches * (model.layers + kOtherBlocks);
-    const double elements = tokens * static_cast<double>(model.layers * layerWidth + lossWidth);
-    if (passes > kMaxBlockPasses) {
-        diagnostics.error("training.global_batch",
-                          fmt::format("{} microbatches through {} and {} other blocks are {} "
-                                      "passes a step, and the limit is {}",
-                                      formatCount(microbatches), counted(model.layers, "layer"),
-                                      kOtherBlocks, formatCount(passes),
-                                      formatCount(kMaxBlockPasses)),
-                          "Raise micro_batch or dp, or lower global_batch.");
-    } else if (elements > kMaxActivationElements) {
-        diagnostics.error("training.global_batch",
-                          fmt::format("one replica would compute {:.1e} activations a step, and "
-                                      "the limit is {:.0e}",
-                                      elements, kMaxActivationElements),
-                          "Raise dp, or lower global_batch or seq_len.");
     }
 }
 
@@ -156,8 +121,7 @@ void checkLossScaling(const Plan& plan, Diagnostics& diagnostics) {
             "Raise it, or lower training.loss_scale.minimum.");
     }
     for (const Field& field : planFields()) {
-        if (!scaling && field.path.starts_with("training.loss_scale.") &&
-            !field.get(plan).empty()) {
+        if (!scaling && field.path.starts_with("training.loss_scale.") && field.isGivenIn(plan)) {
             diagnostics.warning(field.path,
                                 fmt::format("{} needs no loss scale, so this has no effect",
                                             nameOf(plan.training.precision)),
@@ -237,8 +201,7 @@ const DeviceSpec& Job::deviceOfRow(int row) const {
 }
 
 std::int64_t Job::mostTokenSlices() const {
-    return kMaxBlockPasses /
-           (std::int64_t{microbatches} * mesh.roundSize() * (model.layers + kOtherBlocks));
+    return kMaxBlockPasses / (std::int64_t{microbatches} * mesh.roundSize() * mostBlocksOf(model));
 }
 
 std::optional<Job> resolve(const Plan& written, const Host& host, Diagnostics& diagnostics) {
@@ -247,7 +210,8 @@ std::optional<Job> resolve(const Plan& written, const Host& host, Diagnostics& d
         model.family == Family::Mlp ? withRowsAsSamples(written, diagnostics) : written;
     const std::optional<Cluster> cluster = resolveCluster(plan, host, diagnostics);
     const std::optional<Mesh> mesh = resolveMesh(plan, diagnostics);
-    for (const auto* section : {"sharding", "pipeline", "training", "optimizer", "data"}) {
+    for (const auto* section : {"sharding", "pipeline", "training", "optimizer", "data", "adapter",
+                                "quantization", "pruning", "objective"}) {
         checkRanges(plan, section, diagnostics);
     }
     // A field that is wrong by itself silences the checks below; their own errors do not.
@@ -266,7 +230,9 @@ std::optional<Job> resolve(const Plan& written, const Host& host, Diagnostics& d
     }
     if (areSound({"training.seq_len", "model.family"}, byThemselves)) {
         checkSequence(plan, model, diagnostics);
-        checkStepSize(plan, model, microbatches * (mesh ? mesh->roundSize() : 1), diagnostics);
+        if (mesh && microbatches > 0) {
+            checkStepSize(plan, model, mesh->size(Axis::Data), diagnostics);
+        }
     }
     ResolvedPipeline pipeline =
         resolvePipeline(plan, model, microbatches, byThemselves, diagnostics);
@@ -305,8 +271,8 @@ std::optional<Job> resolve(const Plan& written, const Host& host, Diagnostics& d
     if (slicesTokens) {
         job.plan.training.microBatch = 1;
     }
-    if (plan.model.from && is_directory(locateModel(plan, *plan.model.from))) {
-        job.weightsFolder = locateModel(plan, *plan.model.from);
+    if (plan.model.from) {
+        job.weightsFolder = weightsFolderOf(plan, *plan.model.from);
     }
     checkWeightsOfModel(job, diagnostics);
     return diagnostics.hasErrors() ? std::nullopt : std::optional(std::move(job));

@@ -5,6 +5,7 @@
 #include "core/plan/ranges.h"
 #include "core/plan/resolve_model.h"
 #include "core/plan/resolve_sharding.h"
+#include "core/plan/step_size.h"
 #include "core/schedule/named.h"
 
 #include <fmt/core.h>
@@ -42,7 +43,7 @@ Objective readerOfKey(std::string_view path) {
 
 void warnOfIdleObjectiveKeys(const Plan& plan, Diagnostics& diagnostics) {
     for (const Field& field : planFields()) {
-        if (!isReadBy(plan.objective, field.path) && !field.get(plan).empty()) {
+        if (!isReadBy(plan.objective, field.path) && field.isGivenIn(plan)) {
             diagnostics.warning(field.path,
                                 fmt::format("{} does not read it", nameOf(plan.objective.chosen())),
                                 fmt::format("Remove the key, or set objective.kind to {}.",
@@ -152,7 +153,12 @@ void checkScorerFits(const Plan& own, const ModelShape& scorer, const ModelShape
                      Diagnostics& found) {
     const std::int64_t stages = own.mesh.rows() * chunksOf(own.pipeline);
     const std::int64_t length = own.training.sequenceLength;
-    checkSharding(own, scorer, 1, Diagnostics(found), found);
+    checkRanges(own, "training.seq_len", found);
+    if (found.hasErrors()) {
+        return;
+    }
+    checkStepSize(own, scorer, own.mesh.dp, found);
+    checkSharding(own, scorer, 1, Diagnostics(), found);
     if (scorer.family == Family::Mlp || scorer.vocab < policy.vocab) {
         found.error("model.vocab",
                     fmt::format("it has {} tokens, and must read the policy's {}", scorer.vocab,
@@ -164,7 +170,7 @@ void checkScorerFits(const Plan& own, const ModelShape& scorer, const ModelShape
                     fmt::format("it has {} for {} stages", counted(scorer.layers, "layer"), stages),
                     "Lower pp or chunks.");
     }
-    if (scorer.family == Family::Gpt2 && length > scorer.maxPositions) {
+    if (scorer.hasPositionTable() && length > scorer.maxPositions) {
         found.error("model.max_positions",
                     fmt::format("it has {} positions, and must read {} tokens", scorer.maxPositions,
                                 length),
@@ -180,6 +186,7 @@ std::optional<Scorer> resolveScorer(const Plan& plan, const ModelShape& policy,
     const auto& name = settings.isJudged ? objective.judge : objective.rewardModel;
     Plan own = plan;
     own.training.sequenceLength = settings.scoredTokens;
+    own.objective.epochs.reset();
     Diagnostics found;
     Scorer scorer{policy};
     if (name) {
@@ -203,8 +210,8 @@ std::optional<Scorer> resolveScorer(const Plan& plan, const ModelShape& policy,
                               each.remedy);
         }
     }
-    if (name && !found.hasErrors() && is_directory(locateModel(plan, *name))) {
-        scorer.weightsFolder = locateModel(plan, *name);
+    if (name) {
+        scorer.weightsFolder = weightsFolderOf(plan, *name);
     }
     return name || !settings.isJudged ? std::optional(scorer) : std::nullopt;
 }
@@ -244,7 +251,6 @@ std::string_view scorerField(const ObjectivePlan& objective) {
 std::optional<Scorer> resolveObjective(const Plan& plan, const ModelShape& model,
                                        const Diagnostics& byThemselves, Diagnostics& diagnostics) {
     const ObjectivePlan& objective = plan.objective;
-    checkRanges(plan, "objective", diagnostics);
     if (diagnostics.hasErrorIn("objective")) {
         return std::nullopt;
     }
@@ -265,8 +271,8 @@ std::optional<Scorer> resolveObjective(const Plan& plan, const ModelShape& model
     if (objective.judge || objective.judgePrompt || objective.judgeAnswers) {
         checkJudgeKeys(objective, diagnostics);
     }
-    const bool canPlace =
-        areSound({"model", "mesh", "sharding", "pipeline", "objective"}, diagnostics);
+    const bool canPlace = areSound(
+        {"model", "mesh", "sharding", "pipeline", "objective", "adapter.rank"}, diagnostics);
     return canPlace ? resolveScorer(plan, model, diagnostics) : std::nullopt;
 }
 

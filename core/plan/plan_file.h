@@ -5,6 +5,8 @@
 
 namespace weft {
 
+inline constexpr std::int64_t kMaxPlanBytes = 16 << 20;
+
 /// Reads as much of a plan as can be read. An unknown key or a value of the wrong type is
 /// reported and left out; ranges and relations are for `resolve`. Empty if it is no plan at all.
 std::optional<Plan> parsePlan(std::string_view text, Diagnostics& diagnostics);

@@ -1,5 +1,6 @@
 #include "core/base/files.h"
 #include "core/base/json.h"
+#include "core/base/units.h"
 #include "core/base/words.h"
 #include "core/calibration/calibration_json.h"
 #include "core/plan/fields.h"
@@ -9,13 +10,15 @@
 
 #include <fmt/core.h>
 
+#include <climits>
 #include <set>
 
 namespace weft {
 namespace {
 
-constexpr std::int64_t kMaxPlanBytes = 1 << 20;
-constexpr std::size_t kMaxUnknownKeysShown = 50;
+constexpr std::int64_t kMaxPlanValues = 1 << 19;
+constexpr std::int64_t kMaxListItems = 1 << 16;
+constexpr std::size_t kMaxStrayKeysShown = 50;
 
 std::string_view expectation(FieldType type) {
     switch (type) {
@@ -31,8 +34,7 @@ std::string_view expectation(FieldType type) {
 }
 
 std::string remedyForType(const Field& field, const Json& found) {
-    const std::string unquoted = found.is_string() ? normalised(found.get<std::string>()) : "";
-    if (Json::accept(unquoted)) {
+    if (found.is_string() && Json::accept(normalised(found.get<std::string>()))) {
         return "Write it without quotes.";
     }
     switch (field.type) {
@@ -64,6 +66,8 @@ public:
     }
 
 private:
+    enum class Stray : std::uint8_t { Unknown, Repeated };
+
     /// False if the keys cannot be expected to mean what they mean here.
     bool checkVersion(const Json& document) {
         for (const auto& [key, value] : document.items()) {
@@ -96,8 +100,7 @@ private:
             const std::string path =
                 section.empty() ? normalised(key) : section + "." + normalised(key);
             if (!m_seen.insert(path).second) {
-                m_diagnostics.error(path, "the key is given twice, in different spellings",
-                                    "Keep the one that you mean.");
+                reportStray(path, Stray::Repeated);
             } else {
                 readKey(path, value);
             }
@@ -116,7 +119,7 @@ private:
         } else if (const Field* field = findField(path)) {
             readField(*field, value);
         } else if (keysOfSection(path).empty() || path.empty()) {
-            reportUnknown(path);
+            reportStray(path, Stray::Unknown);
         } else if (value.is_object()) {
             readSection(value, path);
         } else if (!value.is_null()) {
@@ -125,14 +128,19 @@ private:
         }
     }
 
-    void reportUnknown(const std::string& path) {
-        if (++m_unknownKeys > kMaxUnknownKeysShown) {
+    void reportStray(const std::string& path, Stray kind) {
+        if (++m_strayKeys > kMaxStrayKeysShown) {
             return;
         }
         // The key is the user's text, and goes to a terminal.
         const std::string quoted = quote(path);
-        m_diagnostics.error(quoted.substr(1, quoted.size() - 2), "unknown key",
-                            remedyForUnknownKey(path));
+        const std::string shown = quoted.substr(1, quoted.size() - 2);
+        if (kind == Stray::Unknown) {
+            m_diagnostics.error(shown, "unknown key", remedyForUnknownKey(path));
+        } else {
+            m_diagnostics.error(shown, "the key is given twice, in different spellings",
+                                "Keep the one that you mean.");
+        }
     }
 
     void readField(const Field& field, const Json& value) {
@@ -144,6 +152,14 @@ private:
                                 "expected a list with items, found " +
                                     (value.is_array() ? "an empty one" : describe(value)),
                                 "Write the items as [a, b], or remove the key.");
+            return;
+        }
+        if (field.isList && std::ssize(value) > kMaxListItems) {
+            m_diagnostics.error(field.path,
+                                fmt::format("the list has {}, and the limit is {}",
+                                            counted(std::ssize(value), "item"),
+                                            formatCount(kMaxListItems)),
+                                "Shorten it.");
             return;
         }
         FieldValue scalars;
@@ -175,14 +191,27 @@ private:
         if (field.type == FieldType::Choice && value.is_string()) {
             return readChoice(field, value);
         }
-        const bool isText = field.type == FieldType::Text || field.type == FieldType::Path;
-        if (isText && value.is_string()) {
+        if (field.type == FieldType::Path && value.is_string()) {
+            return readPath(field, value);
+        }
+        if (field.type == FieldType::Text && value.is_string()) {
             return value.get<std::string>();
         }
         m_diagnostics.error(
             field.path,
             fmt::format("expected {}, found {}", expectation(field.type), describe(value)),
             remedyForType(field, value));
+        return std::nullopt;
+    }
+
+    /// The system would end it at a NUL, and open another file.
+    std::optional<Scalar> readPath(const Field& field, const std::string& written) {
+        if (written.size() < PATH_MAX && written.find('\0') == std::string::npos) {
+            return written;
+        }
+        m_diagnostics.error(
+            field.path, quote(written) + " is no path",
+            fmt::format("Use fewer than {} bytes, and no NUL.", formatCount(PATH_MAX)));
         return std::nullopt;
     }
 
@@ -204,14 +233,14 @@ private:
     Diagnostics& m_diagnostics;
     Plan m_plan;
     std::set<std::string> m_seen;
-    std::size_t m_unknownKeys = 0;
+    std::size_t m_strayKeys = 0;
 };
 
 } // namespace
 
 std::optional<Plan> parsePlan(std::string_view text, Diagnostics& diagnostics) {
     try {
-        return PlanReader(diagnostics).read(parseJson(text));
+        return PlanReader(diagnostics).read(parseJson(text, kMaxPlanValues));
     } catch (const InputError& error) {
         diagnostics.error({}, error);
         return std::nullopt;
@@ -220,7 +249,8 @@ std::optional<Plan> parsePlan(std::string_view text, Diagnostics& diagnostics) {
 
 std::optional<Plan> loadPlan(const std::filesystem::path& file, Diagnostics& diagnostics) {
     try {
-        std::optional<Plan> plan = PlanReader(diagnostics).read(readJson(file, kMaxPlanBytes));
+        std::optional<Plan> plan =
+            PlanReader(diagnostics).read(readJson(file, kMaxPlanBytes, kMaxPlanValues));
         if (plan) {
             plan->folder = std::filesystem::weakly_canonical(absolute(file).parent_path());
         }

@@ -242,7 +242,7 @@ void checkAsynchronous(const Plan& plan, const ModelShape& model, std::int64_t m
 void warnOfIdleKeys(const Plan& plan, Diagnostics& diagnostics) {
     for (const Field& field : planFields()) {
         const std::optional<ScheduleKind> reader = soleReaderOf(field.path);
-        if (reader && plan.pipeline.schedule != reader && !field.get(plan).empty()) {
+        if (reader && plan.pipeline.schedule != reader && field.isGivenIn(plan)) {
             diagnostics.warning(field.path,
                                 fmt::format("only the schedule {} reads it", nameOf(*reader)),
                                 "Remove the key, or choose that schedule.");

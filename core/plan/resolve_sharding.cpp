@@ -100,7 +100,7 @@ void checkTokenShards(const Plan& plan, const ModelShape& model, Diagnostics& di
 
 void checkExperts(const Plan& plan, const ModelShape& model, Diagnostics& diagnostics) {
     const std::int64_t ep = plan.mesh.ep;
-    if (model.family != Family::Mixtral) {
+    if (model.experts == 0) {
         if (ep > 1) {
             diagnostics.error(
                 "mesh.ep",
@@ -117,9 +117,11 @@ void checkExperts(const Plan& plan, const ModelShape& model, Diagnostics& diagno
     }
     for (const MatmulSite site : {FeedForwardIn, FeedForwardOut}) {
         if (plan.sharding.*kSplitOverrides[site]) {
-            diagnostics.error(keyThatDecides(plan.sharding, site),
-                              "the two matmuls of mixtral's experts cannot be laid out one by one",
-                              "Remove the key, and choose with sharding.layouts.feed_forward.");
+            diagnostics.error(
+                keyThatDecides(plan.sharding, site),
+                fmt::format("the two matmuls of {}'s experts cannot be laid out one by one",
+                            nameOf(model.family)),
+                "Remove the key, and choose with sharding.layouts.feed_forward.");
         }
     }
 }
@@ -138,7 +140,7 @@ void refusePairs(const Plan& plan, const ModelShape& model, Diagnostics& diagnos
         return Feature{isOn, "pipeline.schedule", fmt::format("the schedule {}", nameOf(schedule))};
     };
     const auto& stages = plan.mesh.stageDevices;
-    const bool hasExperts = model.family == Family::Mixtral;
+    const bool hasExperts = model.experts > 0;
     const Feature uneven{stages && std::ranges::adjacent_find(*stages, std::not_equal_to{}) !=
                                        stages->end(),
                          "mesh.stage_devices", "an uneven mesh"};
@@ -185,6 +187,17 @@ void refusePairs(const Plan& plan, const ModelShape& model, Diagnostics& diagnos
                 fmt::format("{} cannot be combined with {}: {}", one.name, other.name, reason),
                 fmt::format("Change {} or {}.", one.field, other.field));
         }
+    }
+}
+
+/// A ring's routine has a piece for each member, and takes their square to compile.
+void checkOverlappedRing(const Plan& plan, Diagnostics& diagnostics) {
+    constexpr std::int64_t kLongestRing = 1024;
+    if (plan.sharding.tensorOverlap && plan.mesh.tp > kLongestRing) {
+        diagnostics.error("sharding.tp_overlap",
+                          fmt::format("it makes rings of tp {} ranks, and the limit is {}",
+                                      plan.mesh.tp, formatCount(kLongestRing)),
+                          "Remove the key, or lower mesh.tp.");
     }
 }
 
@@ -239,6 +252,7 @@ void checkSharding(const Plan& plan, const ModelShape& model, int devicesPerNode
                    const Diagnostics& byThemselves, Diagnostics& diagnostics) {
     if (areSound({"mesh.tp", "sharding.layouts"}, byThemselves)) {
         checkTensorShards(plan, model, devicesPerNode, diagnostics);
+        checkOverlappedRing(plan, diagnostics);
     }
     if (areSound({"mesh.tp", "mesh.cp", "training.seq_len", "training.micro_batch"},
                  byThemselves) &&

@@ -61,21 +61,26 @@ void noteBrokenOverlap(const Plan& plan, Diagnostics& diagnostics) {
 }
 
 void checkTargets(Job job, Diagnostics& diagnostics) {
+    constexpr std::size_t kMostTargetsShown = 10;
     const std::vector<std::string> targets = std::exchange(job.plan.adapter.targets, {}).value();
     job.plan.adapter.kind = AdapterKind::Lora;
     const std::vector<std::string> modules =
         adaptedModules(buildModel(job).graphOf(BlockKind::Layer));
+    std::vector<std::string> strays;
     for (const std::string& target : targets) {
         const auto isNamed = [&](const std::string& module) { return namesModule(target, module); };
-        if (std::ranges::none_of(modules, isNamed)) {
-            diagnostics.error(
-                "adapter.targets",
-                fmt::format("no matmul in a layer of {} is called {}", nameOf(job.model.family),
-                            quote(target)),
-                job.model.family == Family::Mlp
-                    ? "Remove the key: each layer has one matmul."
-                    : fmt::format("Choose from {}, or their last parts.", listOf(modules, "and")));
+        if (std::ranges::none_of(modules, isNamed) && strays.size() < kMostTargetsShown) {
+            strays.push_back(quote(target));
         }
+    }
+    if (!strays.empty()) {
+        diagnostics.error(
+            "adapter.targets",
+            fmt::format("no matmul in a layer of {} is called {}", nameOf(job.model.family),
+                        listOf(strays)),
+            job.model.family == Family::Mlp
+                ? "Remove the key: each layer has one matmul."
+                : fmt::format("Choose from {}, or their last parts.", listOf(modules, "and")));
     }
 }
 
@@ -131,9 +136,6 @@ Plan withWeightDefaults(Plan plan) {
 }
 
 void checkWeightKeys(const Plan& plan, Diagnostics& diagnostics) {
-    for (const auto* section : {"adapter", "quantization", "pruning"}) {
-        checkRanges(plan, section, diagnostics);
-    }
     checkQuantizationKeys(plan, diagnostics);
     checkPruningKeys(plan, diagnostics);
     noteBrokenOverlap(plan, diagnostics);

@@ -1,6 +1,15 @@
 #include "core/plan/examples.h"
+#include "core/plan/fields.h"
 #include "core/plan/plan_file.h"
 #include "tests/support/random_plans.h"
+
+#include <QJsonDocument>
+#include <QJsonObject>
+
+#include <sys/stat.h>
+
+#include <fstream>
+#include <thread>
 
 using namespace weft;
 using namespace weft::test;
@@ -63,6 +72,48 @@ private Q_SLOTS:
         QCOMPARE(studyOf(*plan).program->layersPerStage, (std::vector<std::int64_t>{3, 1}));
     }
 
+    void keepsEveryMeasurementOfFormatOne() {
+        const std::filesystem::path file = WEFT_SOURCE_DIR "/tests/fixtures/calibrated-v1.json";
+        const auto calibrationIn = [](const std::string& text) {
+            return QJsonDocument::fromJson(text.c_str())["calibration"].toObject();
+        };
+        std::optional<Plan> plan = loadCleanly(file);
+        QVERIFY(plan);
+        QCOMPARE(calibrationIn(toJson(*plan)), calibrationIn(contentsOf(file)));
+        QCOMPARE(problemsOf(*plan), "");
+        const double measuredSeconds = studyOf(*plan).prediction->stepSeconds;
+        plan->calibration = {};
+        QVERIFY(studyOf(*plan).prediction->stepSeconds != measuredSeconds);
+    }
+
+    void opensEveryKeyOfADeviceFile() {
+        Plan plan = tinyPlan();
+        plan.cluster = {.deviceFile = WEFT_SOURCE_DIR "/tests/fixtures/device-v1.json"};
+        const Cluster cluster = studyOf(plan).job->cluster;
+        QCOMPARE(cluster.devicesPerNode, 4);
+        QCOMPARE(cluster.device.memoryBytes, std::int64_t{94} << 30);
+        QCOMPARE(cluster.device.betweenNodes.bytesPerSecond, 200e9 / 8);
+        QCOMPARE(cluster.device.dispatchSeconds, 5e-6);
+    }
+
+    void readsAPipeButWaitsForNoMissingWriter() {
+        const TemporaryFolder folder;
+        const std::filesystem::path pipe = folder / "plan.json";
+        QCOMPARE(::mkfifo(pipe.c_str(), 0600), 0);
+        Diagnostics diagnostics;
+        QVERIFY(!loadPlan(pipe, diagnostics));
+        WEFT_VERIFY_CONTAINS(toText(diagnostics), "is a pipe that nothing writes to");
+
+        // Opened both ways, it has a writer at once, and that one is slower than Weft's patience.
+        std::fstream stream(pipe, std::ios::in | std::ios::out);
+        const std::jthread writer([&stream] {
+            std::this_thread::sleep_for(std::chrono::milliseconds(600));
+            stream << toJson(tinyPlan());
+            stream.close();
+        });
+        QVERIFY(loadCleanly(pipe));
+    }
+
     void readsFilesAsPeopleSaveThem() {
         const TemporaryFolder folder;
         const std::string clean =
@@ -117,6 +168,27 @@ private Q_SLOTS:
         row("binary", "\xC3\x28", "not valid JSON at the end of \"\\xc3\"");
         row("word", planWith(R"("mesh": {"pp": "two"})"), "Use a whole number from 1 to 1,024.");
         row("huge", planWith(R"("training": {"seed": 1e19})"), "1e+19 is out of range");
+        row("past doubles",
+            planWith("\n"
+                     R"("optimizer": {"lr": 1e999})"),
+            "line 2: the number \"1e999\" is too large");
+        row("bare UTF-16", std::string("{\0\"\0", 4), "This looks like UTF-16");
+        row("NUL", planWith(R"("data": {"path": "a.txt\u0000b"})"),
+            "data.path: \"a.txt\\x00b\" is no path");
+        row("escape", planWith("\"\\u001b[2Ja\": 1, \"\\u001b[2JA\": 1"),
+            "\\x1b[2ja: the key is given twice");
+        row("scores", planWith(R"("training": {"seq_len": 16777216, "attention": "standard"})"),
+            "one replica would compute 7.2e+16 activations");
+        row("long judge", planWith(R"("training": {"seq_len": 16777216, "global_batch": 4},
+            "objective": {"kind": "rlhf", "response_tokens": 1, "judge_answers": ["y", "n"],
+                          "judge_prompt": "{prompt}{prompt}{response}"})"),
+            "objective.judge: training.seq_len: 33554431 is out of range");
+        row("epochs", planWith(R"("training": {"global_batch": 65536},
+            "objective": {"kind": "rlhf", "epochs": 16})"),
+            "for 16 epochs, are 8,388,608 passes");
+        row("ring", planWith(R"("mesh": {"tp": 2048}, "sharding": {"tp_overlap": true})"),
+            "rings of tp 2048 ranks, and the limit is 1,024");
+        row("NaN", planWith(R"("optimizer": {"lr": NaN})"), "JSON has no NaN");
         row("fill", planWith(R"("cluster": {"device": "h100-sxm", "nodes": 3})"),
             "Set mesh.dp to 24 (and global_batch to a multiple of 24) to fill");
         row("deep", std::string(100'000, '['), "nested more than 32 deep");
@@ -135,6 +207,43 @@ private Q_SLOTS:
         QFETCH(std::string, json);
         QFETCH(std::string, expected);
         WEFT_VERIFY_CONTAINS(problemsOf(json), expected);
+    }
+
+    // Under UBSan this also shows that no later check computes with the number.
+    void namesEveryNumberThatIsFarOutOfRange() {
+        for (const char* example : {"tiny-mixtral", "tiny-rlaif", "tiny-qlora", "tiny-gpt"}) {
+            for (const Field& field : planFields()) {
+                for (const double far : {-9e18, 9e18 * std::max(1.0, field.maximum / 1e18)}) {
+                    Plan plan = examplePlan(example);
+                    if (field.type == FieldType::Integer) {
+                        field.set(plan, {static_cast<std::int64_t>(far)});
+                    } else if (field.type == FieldType::Number) {
+                        field.set(plan, {far});
+                    } else {
+                        continue;
+                    }
+                    Diagnostics diagnostics;
+                    QVERIFY(!resolve(plan, kHost, diagnostics));
+                    QVERIFY2(diagnostics.hasErrorIn(field.path), field.path.data());
+                }
+            }
+        }
+    }
+
+    void countsTheBytesOfTheLargestModelThatItTakes() {
+        Plan plan = tinyPlan(Family::Llama);
+        plan.model = {.family = Family::Llama,
+                      .layers = 1024,
+                      .hidden = 1 << 17,
+                      .heads = 256,
+                      .ffnHidden = 1 << 20};
+        plan.training = {.sequenceLength = 1 << 22, .globalBatch = 1};
+        const Prediction prediction = *studyOf(plan).prediction;
+        constexpr std::int64_t kHidden = 1 << 17;
+        QCOMPARE(prediction.parameters,
+                 1024 * kHidden * (4 * kHidden + 3 * (1 << 20) + 2) + kHidden * (2 * 256 + 1));
+        QCOMPARE_GT(prediction.ranks[0].plannedBytes[MemoryCategory::Activations],
+                    std::int64_t{4} << (10 + 20 + 22));
     }
 
     void listsEveryProblemAndNoConsequence() {
