@@ -12,3 +12,6 @@ if(WEFT_STUDIO)
   add_dependencies(studio_resume_test weft weft-rank)
   set_tests_properties(studio_resume_test PROPERTIES ENVIRONMENT QT_QPA_PLATFORM=offscreen)
 endif()
+
+add_test(NAME released_formats_test
+  COMMAND ${SYSTEM_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/released_formats_test.py $<TARGET_FILE:weft>)
