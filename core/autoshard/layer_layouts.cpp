@@ -179,8 +179,7 @@ std::optional<Price> LayoutPricer::priceOf(const LayerLayouts& layouts) const {
     std::vector<Price> byGraph;
     for (std::size_t graph = 0; graph < costs.size(); ++graph) {
         const StageCosts& pass = costs[graph].pass;
-        const double passSeconds = pass.time[CellKind::Forward] + pass.time[CellKind::Backward];
-        byGraph.push_back({job.microbatches * job.mesh.roundSize() * passSeconds +
+        byGraph.push_back({job.microbatches * job.mesh.roundSize() * pass.roundTrip() +
                                priceState(job, model.graphs[graph]),
                            m_layers * stateBytesOf(job, model.graphs[graph], m_row) +
                                m_layerMicrobatches * pass.heldAfterForward});

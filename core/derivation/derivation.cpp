@@ -3,6 +3,7 @@
 #include "core/base/units.h"
 #include "core/graph/op_definition.h"
 #include "core/model/weight_counts.h"
+#include "core/plan/stack_profile.h"
 #include "core/sim/budget.h"
 
 #include <fmt/core.h>
@@ -148,7 +149,7 @@ Derivation deriveMemory(const Study& study) {
         }
     }
     derivation.terms.push_back({"peak", formatBytes(prediction.peakBytes),
-                                study.job->plan.stack == Stack::Weft
+                                profileOf(study.job->plan.stack).plansMemory
                                     ? "their sum: the arena, with the gaps that packing leaves"
                                     : "their sum when it is largest: allocated, not reserved"});
     derivation.terms.push_back({"capacity", formatBytes(prediction.capacityBytes),

@@ -19,7 +19,7 @@ constexpr EnumArray<StepPart, PartText> kPartTexts{{{
     {"matmuls", "of all passes, with any recomputation"},
     {"attention", "of all passes, with any recomputation"},
     {"memory-bound kernels", "norms, activations, residuals and the loss"},
-    {"update", "clearing the gradients, their norm, and AdamW"},
+    {"update", "clearing the gradients, their norm, and the optimiser"},
     {"waiting for tp", "the part of its collectives that no kernel hides"},
     {"waiting for cp", "the part of the ring that attention does not hide"},
     {"waiting for ep", "the exchanges with the experts"},

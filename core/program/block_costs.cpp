@@ -12,8 +12,6 @@
 namespace weft {
 namespace {
 
-using RegionSet = EnumArray<Region, bool>;
-
 class BlockPricer {
 public:
     BlockPricer(const Job& job, const Cluster& cluster, const DeviceSpec& device)
@@ -51,22 +49,10 @@ private:
     EnumArray<Group, std::optional<Route>> m_routes;
 };
 
-RegionSet regionsOf(const BlockRoutines& block, std::initializer_list<Duty> duties) {
-    RegionSet regions;
-    for (const Duty duty : duties) {
-        for (const Instruction& instruction : block.routines[duty].instructions) {
-            for (const Operand& operand : operandsOf(instruction)) {
-                regions[operand.region] = true;
-            }
-        }
-    }
-    return regions;
-}
-
 void addMemory(BlockCosts& costs, const BlockRoutines& block, double share) {
-    const RegionSet forward = regionsOf(block, {Duty::Forward});
-    const RegionSet weights = regionsOf(block, {Duty::WeightGradient});
-    const RegionSet later = regionsOf(
+    const RegionSet forward = regionsUsedBy(block, {Duty::Forward});
+    const RegionSet weights = regionsUsedBy(block, {Duty::WeightGradient});
+    const RegionSet later = regionsUsedBy(
         block, {Duty::Recompute, Duty::InputGradient, Duty::WeightGradient, Duty::Backward});
     double passing = 0;
     for (const Region region : allValues<Region>()) {

@@ -46,6 +46,10 @@ struct BlockRoutines {
     RegionBytes regionBytes;
 };
 
+using RegionSet = EnumArray<Region, bool>;
+
+RegionSet regionsUsedBy(const BlockRoutines& block, std::initializer_list<Duty> duties);
+
 /// Named, and with the regions of the parameters added to `regionBytes`.
 BlockRoutines emptyRoutines(const Graph& graph, RegionBytes regionBytes, const Sharing& sharing);
 

@@ -149,7 +149,7 @@ private:
             ringAttentionGradient(out, kernelOf(node), cp);
         } else if (sharesSlots(node)) {
             routeWithSharedSlots(out, kernelOf(node));
-        } else if (node.kind < OpKind::Split) {
+        } else if (!traitsOf(node.kind).isLoweredAway) {
             out.run(kernelOf(node));
         }
     }
@@ -184,6 +184,18 @@ void addTransfers(BlockRoutines& block, const Graph& graph, const BlockStorage& 
 }
 
 } // namespace
+
+RegionSet regionsUsedBy(const BlockRoutines& block, std::initializer_list<Duty> duties) {
+    RegionSet regions;
+    for (const Duty duty : duties) {
+        for (const Instruction& instruction : block.routines[duty].instructions) {
+            for (const Operand& operand : operandsOf(instruction)) {
+                regions[operand.region] = true;
+            }
+        }
+    }
+    return regions;
+}
 
 BlockRoutines emptyRoutines(const Graph& graph, RegionBytes regionBytes, const Sharing& sharing) {
     const ParameterPacking packing(graph, sharing);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <span>
+#include <utility>
 
 namespace weft {
 namespace {
@@ -18,6 +19,10 @@ EnumArray<Region, bool> regionsWrittenBy(const Routine& routine) {
     return isWritten;
 }
 
+bool usesReduceStream(const Routine& routine) {
+    return std::ranges::count(routine.instructions, Stream::Reduce, &Instruction::stream) > 0;
+}
+
 /// The calls so far that the next use of some bytes may have to await.
 struct LatestUses {
     int owner = -1;
@@ -29,11 +34,16 @@ public:
     QueueOrderer(RankProgram& rank, const std::vector<Routine>& routines)
         : m_rank(rank), m_routines(routines), m_uses(rank.buffers.size()) {
         std::ranges::transform(routines, std::back_inserter(m_isWritten), regionsWrittenBy);
+        std::ranges::transform(routines, std::back_inserter(m_reduces), usesReduceStream);
         m_alreadyAwaited.fill(kNoCalls);
     }
 
     void order(int index) {
         Call& call = m_rank.train[index];
+        // Without overlap, calls of the compute stream reach onto this one and take turns there.
+        if (m_reduces[call.routine]) {
+            await(call, std::exchange(m_lastReduction, index));
+        }
         for (const Region region : allValues<Region>()) {
             if (call.buffers[region] == kNoBuffer) {
                 continue;
@@ -94,7 +104,9 @@ private:
     RankProgram& m_rank;
     const std::vector<Routine>& m_routines;
     std::vector<EnumArray<Region, bool>> m_isWritten; ///< By routine.
-    std::vector<LatestUses> m_uses;                   ///< By buffer.
+    std::vector<bool> m_reduces;                      ///< By routine.
+    int m_lastReduction = -1;
+    std::vector<LatestUses> m_uses; ///< By buffer.
     /// The transient buffer that last had the bytes from each offset to the next.
     std::map<std::int64_t, BufferId> m_tenants{{0, kNoBuffer}};
     std::array<CallByQueue, Queue::kCount> m_alreadyAwaited{};

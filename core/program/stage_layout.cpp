@@ -2,7 +2,6 @@
 
 #include "core/plan/stack_profile.h"
 #include "core/schedule/named.h"
-#include "core/schedule/partition.h"
 
 #include <algorithm>
 
@@ -15,10 +14,6 @@ void add(StageCosts& stage, const StageCosts& block, double times) {
     }
     stage.heldAfterForward += times * block.heldAfterForward;
     stage.heldAfterInputGradient += times * block.heldAfterInputGradient;
-}
-
-double secondsOf(const BlockCosts& block) {
-    return block.pass.time[CellKind::Forward] + block.pass.time[CellKind::Backward];
 }
 
 /// A row on which each stage will lie. Where rows are alike any will do, and `auto` is priced as if
@@ -68,6 +63,20 @@ std::vector<std::vector<int>> blocksByStage(const Model& model,
     return stages;
 }
 
+PartitionProblem layersToSplit(const std::vector<Block>& blocks,
+                               const std::function<StageCosts(int graph)>& costsOf) {
+    PartitionProblem problem{.endsNeedLayers = blocks.front().kind == BlockKind::Layer};
+    for (const Block& block : blocks) {
+        const double seconds = costsOf(block.graph).roundTrip();
+        if (block.kind == BlockKind::Layer) {
+            problem.layers.push_back({.time = seconds, .stateMemory = 1});
+        } else {
+            (block.kind < BlockKind::Layer ? problem.embedding : problem.loss).time += seconds;
+        }
+    }
+    return problem;
+}
+
 StageLayout::StageLayout(const Job& job, const Model& model, const RoutineLibrary& library)
     : m_job(job),
       m_model(model),
@@ -105,7 +114,7 @@ double StageLayout::secondsOfRound(int stage) const {
     const std::vector<BlockCosts>& costs = blocksOn(stage);
     double seconds = 0;
     for (const Block& block : m_model.blocks) {
-        seconds += secondsOf(costs[block.graph]);
+        seconds += costs[block.graph].pass.roundTrip();
     }
     return turnsOf(stage) * seconds;
 }
@@ -116,15 +125,8 @@ double StageLayout::scratchBytes() const {
 
 std::optional<Stages>
 StageLayout::fastestWithin(const std::vector<std::int64_t>& mostLayers) const {
-    PartitionProblem problem{.endsNeedLayers = m_model.blocks.front().kind == BlockKind::Layer};
-    for (const Block& block : m_model.blocks) {
-        const double seconds = secondsOf(blocksOn(0)[block.graph]);
-        if (block.kind == BlockKind::Layer) {
-            problem.layers.push_back({.time = seconds, .stateMemory = 1});
-        } else {
-            (block.kind < BlockKind::Layer ? problem.embedding : problem.loss).time += seconds;
-        }
-    }
+    PartitionProblem problem =
+        layersToSplit(m_model.blocks, [&](int graph) { return blocksOn(0)[graph].pass; });
     const double firstSeconds = secondsOfRound(0);
     for (int stage = 0; stage < stageCount(); ++stage) {
         problem.stages.push_back(

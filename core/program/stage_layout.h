@@ -2,7 +2,9 @@
 
 #include "core/program/block_costs.h"
 #include "core/schedule/generators/generators.h"
+#include "core/schedule/partition.h"
 
+#include <functional>
 #include <map>
 
 namespace weft {
@@ -10,6 +12,10 @@ namespace weft {
 /// The blocks of each stage. What precedes the layers joins the first, and what follows the last.
 std::vector<std::vector<int>> blocksByStage(const Model& model,
                                             const std::vector<std::int64_t>& layersPerStage);
+
+/// Without its stages, whose memory is to be counted in layers.
+PartitionProblem layersToSplit(const std::vector<Block>& blocks,
+                               const std::function<StageCosts(int graph)>& costsOf);
 
 /// A split of the model, priced in seconds and bytes.
 struct Stages {

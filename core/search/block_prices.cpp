@@ -9,27 +9,13 @@
 namespace weft::search {
 namespace {
 
-using Regions = EnumArray<Region, bool>;
-
-Regions regionsUsedBy(const BlockRoutines& block, std::initializer_list<Duty> duties) {
-    Regions used;
-    for (const Duty duty : duties) {
-        for (const Instruction& instruction : block.routines[duty].instructions) {
-            for (const Operand& operand : operandsOf(instruction)) {
-                used[operand.region] = true;
-            }
-        }
-    }
-    return used;
-}
-
 /// A block's output is left to the next block, whose input it is.
 PassPrice memoryOf(const BlockRoutines& block) {
     using enum Region;
-    const Regions forward = regionsUsedBy(block, {Duty::Forward});
-    const Regions recompute = regionsUsedBy(block, {Duty::Recompute});
-    const Regions gradient = regionsUsedBy(block, {Duty::InputGradient, Duty::Backward});
-    const Regions weight = regionsUsedBy(block, {Duty::WeightGradient});
+    const RegionSet forward = regionsUsedBy(block, {Duty::Forward});
+    const RegionSet recompute = regionsUsedBy(block, {Duty::Recompute});
+    const RegionSet gradient = regionsUsedBy(block, {Duty::InputGradient, Duty::Backward});
+    const RegionSet weight = regionsUsedBy(block, {Duty::WeightGradient});
     PassPrice price{.readsWeights = {{forward[Weights], recompute[Weights], gradient[Weights],
                                       weight[Weights], gradient[Weights]}}};
     for (const Region region :
@@ -62,8 +48,8 @@ StatePrice memoryOf(const Job& job, const Program& program, const BlockRoutines&
     using enum Region;
     RankProgram rank{.parameters = {{.sharing = sharing}}, .train = {Call()}};
     Bindings& buffers = rank.parameters.front().buffers;
-    const Regions updated = regionsUsedBy(state, {Duty::Update});
-    const Regions moved = regionsUsedBy(state, {Duty::GatherWeights, Duty::ScatterGradients});
+    const RegionSet updated = regionsUsedBy(state, {Duty::Update});
+    const RegionSet moved = regionsUsedBy(state, {Duty::GatherWeights, Duty::ScatterGradients});
     for (const Region region : allValues<Region>()) {
         if (region > UnreducedGradients) {
             break;
@@ -206,7 +192,7 @@ StatePrices priceStates(const Job& job, std::span<const int> rows) {
         std::vector<StatePrice>& place = prices.places.emplace_back(memory);
         for (std::size_t graph = 0; graph < place.size(); ++graph) {
             const auto secondsOn = [&](RoutinePricer& rank, Duty duty) {
-                return secondsOf(rank.priceOf(RoutineShelf::indexOf(graph, duty), Cost::Update));
+                return rank.secondsOfRoutine(RoutineShelf::indexOf(graph, duty));
             };
             StatePrice& price = place[graph];
             price.gatherSeconds = secondsOn(pricer, Duty::GatherWeights);

@@ -227,7 +227,7 @@ std::optional<Bound> Bounder::ofStages(Depth depth, const Settings& settings,
     raiseTo(bound, trafficSeconds, Cost::DataTraffic);
     double seconds = leastSecondsOfAnyOrder(*pipeline);
     if (order && bound.fullness() <= 1) {
-        seconds = std::max(seconds, isNarrowV(settings.order.schedule)
+        seconds = std::max(seconds, traitsOf(settings.order.schedule).narrowV
                                         ? leastSecondsOfNarrowV(*order, *pipeline)
                                         : leastSecondsOf(order->front().table, *pipeline));
     }

@@ -40,9 +40,8 @@ std::optional<Finding> Judge::simulate(const Plan& plan) {
     for (const RankProgram& rank : result.program->ranks) {
         m_work += std::ssize(rank.train);
     }
-    using enum ScheduleKind;
     if (const ScheduleKind kind = plan.pipeline.schedule;
-        kind == Auto || kind == VHalf || kind == VMin) {
+        kind == ScheduleKind::Auto || traitsOf(kind).narrowV) {
         m_work += kWorkOfOrdering * cellCount(result.program->schedule);
     }
     return m_findings.emplace_back(findingOf(plan, result));

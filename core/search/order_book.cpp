@@ -72,10 +72,6 @@ KnownTable withMoments(ScheduleTable table) {
 
 } // namespace
 
-bool isNarrowV(ScheduleKind schedule) {
-    return schedule == ScheduleKind::VHalf || schedule == ScheduleKind::VMin;
-}
-
 std::shared_ptr<const KnownOrder>
 OrderBook::orderOf(ScheduleKind schedule, const PipelineSize& size, bool splitsBackward) {
     if (m_cells > kMostKeptCells) {
@@ -88,7 +84,7 @@ OrderBook::orderOf(ScheduleKind schedule, const PipelineSize& size, bool splitsB
         return kept;
     }
     KnownOrder order;
-    for (ScheduleTable& table : isNarrowV(schedule)
+    for (ScheduleTable& table : traitsOf(schedule).narrowV
                                     ? narrowVBeginnings(schedule, size)
                                     : std::vector{buildSchedule(schedule, size, {}, {})}) {
         order.push_back(

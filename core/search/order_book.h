@@ -31,8 +31,6 @@ struct KnownTable {
 /// start of each table that the compiler may tighten into theirs.
 using KnownOrder = std::vector<KnownTable>;
 
-bool isNarrowV(ScheduleKind schedule);
-
 /// Builds the tables of plain schedules, and keeps them while they take little memory.
 class OrderBook {
 public:

@@ -12,26 +12,8 @@ namespace {
 
 constexpr int kMostAttempts = 32;
 
-double secondsOf(const PassPrice& price) {
-    return price.asCompiled.time[CellKind::Forward] + price.asCompiled.time[CellKind::Backward];
-}
-
 std::vector<int> rowsOfStages(const Settings& settings) {
     return ranksOfStages(settings.order.schedule, {settings.mesh.pp, 1, settings.order.chunks});
-}
-
-PartitionProblem layersToSplit(const std::vector<Block>& blocks,
-                               const std::vector<PassPrice>& prices) {
-    PartitionProblem problem{.endsNeedLayers = blocks.front().kind == BlockKind::Layer};
-    for (const Block& block : blocks) {
-        const double seconds = secondsOf(prices[block.graph]);
-        if (block.kind == BlockKind::Layer) {
-            problem.layers.push_back({.time = seconds, .stateMemory = 1});
-        } else {
-            (block.kind < BlockKind::Layer ? problem.embedding : problem.loss).time += seconds;
-        }
-    }
-    return problem;
 }
 
 } // namespace
@@ -76,11 +58,13 @@ std::shared_ptr<const Split> Splitter::fastestWithin(const Settings& settings,
     const auto secondsAt = [&](int place) {
         double seconds = 0;
         for (const Block& block : blocks) {
-            seconds += secondsOf(pricesAt(passes->places, place)[block.graph]);
+            seconds += pricesAt(passes->places, place)[block.graph].asCompiled.roundTrip();
         }
         return seconds;
     };
-    PartitionProblem problem = layersToSplit(blocks, pricesAt(passes->places, places.front()));
+    PartitionProblem problem = layersToSplit(blocks, [&](int graph) {
+        return pricesAt(passes->places, places.front())[graph].asCompiled;
+    });
     for (std::size_t stage = 0; stage < places.size(); ++stage) {
         const bool isAsFirst = places[stage] == places.front();
         problem.stages.push_back(

@@ -282,9 +282,8 @@ std::optional<PipelineTotals> totalsOf(PriceBook& prices, const Settings& settin
             memory.add(priced(index));
         }
     }
-    const Sends sends = profileOf(space.plan().stack).sends;
     addHops(pipeline, prices.hopSeconds(settings.mesh, *passes),
-            sends == Sends::Blocking || (sends == Sends::BlockingUnlessInterleaved && chunks == 1));
+            blocksOnSends(space.plan().stack, chunks));
     return pipeline;
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/search/settings.h"
 #include "runtime/launch/launch.h"
+#include "runtime/launch/scratch_folder.h"
 #include "runtime/launch/supervisor.h"
 
 #include <fmt/core.h>
@@ -17,28 +18,6 @@ namespace {
 constexpr double kTrialSeconds = 1;
 constexpr double kFewestSteps = 4;
 constexpr double kMostSteps = 40;
-
-class ScratchFolder {
-public:
-    ScratchFolder() {
-        std::string path = std::filesystem::temp_directory_path() / "weft-trial-XXXXXX";
-        if (::mkdtemp(path.data()) == nullptr) {
-            throw std::system_error(errno, std::generic_category(), "cannot make " + path);
-        }
-        m_path = path;
-    }
-    ScratchFolder(const ScratchFolder&) = delete;
-    ScratchFolder& operator=(const ScratchFolder&) = delete;
-    ~ScratchFolder() {
-        std::error_code ignored;
-        remove_all(m_path, ignored);
-    }
-
-    const std::filesystem::path& path() const { return m_path; }
-
-private:
-    std::filesystem::path m_path;
-};
 
 } // namespace
 
@@ -60,11 +39,11 @@ TrialRun runTrial(const Plan& plan, const Host& host, const std::function<bool()
         std::clamp(kTrialSeconds / result.prediction->stepSeconds, kFewestSteps, kMostSteps));
     trial.isOversubscribed = isOversubscribed(*result.job, host, destination);
     try {
-        const ScratchFolder scratch;
+        const ScratchFolder scratch("weft-trial");
         const RunFolder folder{scratch.path() / "run"};
         createRunFolder(*result.job, *result.program, folder);
         // A trial has nothing to save, so it need not finish its step.
-        const RunRecord record =
+        const RunOutline record =
             supervise(folder, {.interruptions = [&] { return isStopAsked() ? 2 : 0; },
                                .destination = destination});
         if (record.status == RunStatus::Finished) {

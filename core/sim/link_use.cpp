@@ -1,8 +1,7 @@
 #include "core/sim/link_use.h"
 
 #include "core/base/interval.h"
-#include "core/plan/stack_profile.h"
-#include "core/sim/cost_model.h"
+#include "core/sim/rank_pricer.h"
 
 #include <algorithm>
 #include <map>
@@ -30,10 +29,7 @@ struct Flow {
 using Flows = std::map<FlowKind, Flow>;
 
 void addTransfer(Flows& flows, const Job& job, const Transfer& transfer, int peer, Interval time) {
-    // Some stacks send a part from each tensor rank, and gather the parts at the other end.
-    const bool isScattered = profileOf(job.plan.stack).scattersSends &&
-                             isReplicated(transfer.buffer.layout[Axis::Tensor]);
-    const int parts = isScattered ? job.mesh.size(Axis::Tensor) : 1;
+    const int parts = partsOf(transfer, job);
     const double partBytes = static_cast<double>(transfer.buffer.bytes()) / parts;
     Flow& flow = flows[{.peer = peer, .isSend = transfer.isSend}];
     flow.sentBytes += transfer.isSend ? partBytes : 0;

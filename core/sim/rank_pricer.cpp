@@ -28,12 +28,6 @@ std::vector<int> distinctlyPlacedRanks(const Cluster& cluster, const Mesh& mesh,
     return ranks;
 }
 
-bool blocksOnSends(const Job& job) {
-    const Sends sends = profileOf(job.plan.stack).sends;
-    return sends == Sends::Blocking ||
-           (sends == Sends::BlockingUnlessInterleaved && job.chunks == 1);
-}
-
 /// How far one stream has come with the traffic issued to it, in seconds of that traffic.
 struct Backlog {
     double issued = 0;
@@ -48,6 +42,17 @@ struct Backlog {
 };
 
 } // namespace
+
+bool blocksOnSends(Stack stack, int chunks) {
+    const Sends sends = profileOf(stack).sends;
+    return sends == Sends::Blocking || (sends == Sends::BlockingUnlessInterleaved && chunks == 1);
+}
+
+int partsOf(const Transfer& transfer, const Job& job) {
+    const bool isScattered = profileOf(job.plan.stack).scattersSends &&
+                             isReplicated(transfer.buffer.layout[Axis::Tensor]);
+    return isScattered ? job.mesh.size(Axis::Tensor) : 1;
+}
 
 const std::vector<Route>& RankPricer::routesOf(Group group) {
     std::vector<Route>& routes = m_routes[group];
@@ -77,9 +82,7 @@ RoutedPrice RankPricer::priceOf(Conversion collective, double wholeBytes, Group 
 }
 
 RoutedPrice RankPricer::priceOf(const Transfer& transfer, int peer) {
-    const bool isScattered = weft::profileOf(m_job.plan.stack).scattersSends &&
-                             isReplicated(transfer.buffer.layout[Axis::Tensor]);
-    const int parts = isScattered ? m_program.mesh.size(Axis::Tensor) : 1;
+    const int parts = partsOf(transfer, m_job);
     const auto bytes = static_cast<double>(transfer.buffer.bytes());
     RoutedPrice slowest;
     for (const int rank : m_ranks) {
@@ -143,7 +146,7 @@ const CallProfile& RankPricer::profileOf(const Call& call) {
 }
 
 std::vector<double> RankPricer::secondsOf(const std::vector<Call>& calls) {
-    const bool sendsBlock = blocksOnSends(m_job);
+    const bool sendsBlock = blocksOnSends(m_job.plan.stack, m_job.chunks);
     const auto streamOf = [&](int call) { return m_program.routines[calls[call].routine].stream; };
     std::vector<double> seconds(calls.size());
     std::vector<double> issuedBy(calls.size());

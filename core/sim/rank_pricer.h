@@ -8,6 +8,12 @@
 
 namespace weft {
 
+/// Whether compute waits while a pipeline's transfer is sent.
+bool blocksOnSends(Stack stack, int chunks);
+
+/// Some stacks send a part from each tensor rank, and gather the parts at the other end.
+int partsOf(const Transfer& transfer, const Job& job);
+
 /// One call as it would run with no peer to wait for.
 struct CallProfile {
     std::vector<Interval> instructions;

@@ -84,7 +84,17 @@ Axis axisOf(Group group) {
         .value_or(group == Group::Tied ? Axis::Pipeline : Axis::Data);
 }
 
-Traffic trafficOf(const Program& program, int rank) {
+void addTransfers(Traffic& traffic, const Transfer& transfer, double times, const Job& job) {
+    const int parts = partsOf(transfer, job);
+    const double partBytes = times * static_cast<double>(transfer.buffer.bytes()) / parts;
+    if (transfer.isSend) {
+        traffic[Axis::Pipeline] += partBytes;
+    } else {
+        traffic[Axis::Tensor] += partBytes * (parts - 1);
+    }
+}
+
+Traffic trafficOf(const Job& job, const Program& program, int rank) {
     std::vector<double> calls(program.routines.size());
     for (const Call& call : program.ofRank(rank).train) {
         ++calls[call.routine];
@@ -98,9 +108,8 @@ Traffic trafficOf(const Program& program, int rank) {
                 const int members = membershipOf(program.mesh, collective->group, rank).size;
                 traffic[axisOf(collective->group)] +=
                     calls[routine] * sentBytes(*collective, members);
-            } else if (transfer != nullptr && transfer->isSend) {
-                traffic[Axis::Pipeline] +=
-                    calls[routine] * static_cast<double>(transfer->buffer.bytes());
+            } else if (transfer != nullptr) {
+                addTransfers(traffic, *transfer, calls[routine], job);
             }
         }
     }
@@ -191,7 +200,7 @@ Prediction simulate(const Job& job, const Program& program, Folding folding) {
             .equivalentRanks = job.mesh.rankCount() / static_cast<int>(ranks.size()),
             .plannedBytes = program.ofRank(ranks[index]).plannedBytes,
             .capacityBytes = pricers[index].device().memoryBytes,
-            .sentBytes = trafficOf(program, ranks[index]),
+            .sentBytes = trafficOf(job, program, ranks[index]),
         });
     }
     addTimes(prediction, played.periodSeconds, job.mesh.rowCount() > 1);

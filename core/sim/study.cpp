@@ -37,16 +37,12 @@ std::vector<Remedy> waysToMakeRoom(const Job& job, bool stateFits) {
     // CPU ranks share one memory, so spreading the model over more of them frees nothing.
     const bool onGpus = !job.cluster.device.isHostProcessor;
     const std::int64_t replicas = plan.mesh.abreast() * plan.mesh.cp;
-    using enum ScheduleKind;
-    constexpr std::array kLean{OneForwardOneBackward, VHalf, VMin, Auto, AmpNet};
-    const bool holdsMoreThanOneForwardOneBackward =
-        std::ranges::count(kLean, plan.pipeline.schedule) == 0;
     const std::pair<bool, Remedy> candidates[] = {
         {stateFits && job.mesh.roundSize() > widestRow(job.mesh),
          {"mesh.stage_devices", "give the stages counts that divide one another"}},
         {stateFits && job.model.experts > 0 && plan.mesh.ep > 1 && !plan.training.capacityFactor,
          {"training.capacity_factor", "bound the experts' buffers by a capacity_factor"}},
-        {stateFits && holdsMoreThanOneForwardOneBackward, {"pipeline.schedule", "use 1f1b"}},
+        {stateFits && !traitsOf(plan.pipeline.schedule).isLean, {"pipeline.schedule", "use 1f1b"}},
         {stateFits && plan.training.recompute != Recompute::Full,
          {"training.recompute", "recompute more"}},
         {stateFits && plan.training.microBatch > 1, {"training.micro_batch", "lower micro_batch"}},

@@ -115,6 +115,47 @@ private Q_SLOTS:
         QVERIFY(studyOf(plan).prediction->stepSeconds > overlapped);
     }
 
+    /// A device has one reduce stream, whichever stream's call puts work on it.
+    void withoutOverlapATiedSumStillWaitsItsTurn() {
+        for (const ScheduleKind schedule : {ScheduleKind::OneForwardOneBackward,
+                                            ScheduleKind::ZeroBubbleH1, ScheduleKind::DualPipe}) {
+            Plan plan = tinyPlan();
+            plan.model.layers = 8;
+            plan.mesh = {.pp = 2, .dp = 2};
+            plan.sharding.zero = schedule == ScheduleKind::ZeroBubbleH1 ? 2 : 0;
+            plan.sharding.overlap = false;
+            plan.training.globalBatch = 16;
+            plan.training.microBatch = 1;
+            plan.pipeline.schedule = schedule;
+            const Study study = studyOf(plan);
+            for (const RankPrediction& rank : study.prediction->ranks) {
+                double freeSeconds = 0;
+                for (const Span& span : rank.timeline.spans) {
+                    if (span.purpose.activity == Activity::Reduce) {
+                        QVERIFY(span.startSeconds >= std::exchange(freeSeconds, span.endSeconds));
+                    }
+                }
+                QVERIFY(freeSeconds > 0);
+            }
+        }
+    }
+
+    void aScatteredSendCountsItsPartAndItsGather() {
+        Plan plan = tinyPlan(Family::Llama);
+        plan.model.kvHeads = 4;
+        plan.model.tiedEmbeddings = false;
+        plan.cluster = {.device = "a100-80gb"};
+        plan.mesh = {.pp = 2, .tp = 4};
+        plan.training.precision = Precision::BFloat16;
+        const Traffic whole = studyOf(plan).prediction->ranks[0].sentBytes;
+        plan.stack = Stack::MegatronClassic;
+        const Traffic scattered = studyOf(plan).prediction->ranks[0].sentBytes;
+        constexpr double kCrossing = 8 * 16 * 32 * 2;
+        QCOMPARE(whole[Axis::Pipeline], kCrossing);
+        QCOMPARE(scattered[Axis::Pipeline], kCrossing / 4);
+        QCOMPARE(scattered[Axis::Tensor] - whole[Axis::Tensor], kCrossing * 3 / 4);
+    }
+
     void mfuIsOfTheDensePeakAndTheRealFeedForward() {
         Plan plan = examplePlan("llama3-8b-h100");
         const Prediction full = *studyOf(plan).prediction;
