@@ -3,7 +3,7 @@
 #include "core/graph/recompute.h"
 #include "core/program/block_routines.h"
 #include "core/schedule/timing.h"
-#include "core/sim/cost_model.h"
+#include "core/sim/step_parts.h"
 
 #include <algorithm>
 #include <numeric>
@@ -11,16 +11,22 @@
 namespace weft::search {
 namespace {
 
-Cost costOf(Group group) {
-    switch (group) {
-    case Group::Tensor:
+/// The wait for the host's launches counts with the work that it launches.
+Cost costOf(const Stint& stint, Cost work) {
+    switch (stint.part) {
+    case StepPart::TensorTraffic:
         return Cost::TensorTraffic;
-    case Group::Context:
+    case StepPart::ContextTraffic:
         return Cost::ContextTraffic;
-    case Group::Expert:
+    case StepPart::ExpertTraffic:
         return Cost::ExpertTraffic;
-    default:
+    case StepPart::ReplicaTraffic:
         return Cost::DataTraffic;
+    default:
+        // Other stacks recompute inside the backward.
+        return stint.kernel != nullptr && stint.kernel->name.ends_with(kRecomputedSuffix)
+                   ? Cost::Recomputation
+                   : work;
     }
 }
 
@@ -100,30 +106,16 @@ RoutinePricer::RoutinePricer(const Job& job, const Program& program, int pipelin
       m_pricer(pricerOfStage(job, program, job.mesh.moved(0, Axis::Pipeline, pipelineRank))) {}
 
 Breakdown RoutinePricer::priceOf(int routine, Cost work) {
-    const std::vector<Instruction>& instructions = m_program.routines[routine].instructions;
-    const CallProfile& profile = m_pricer.profileOf({.routine = routine});
     Breakdown spent;
-    Breakdown traffic;
-    for (std::size_t index = 0; index < instructions.size(); ++index) {
-        const Instruction& instruction = instructions[index];
-        const auto* kernel = std::get_if<Kernel>(&instruction.action);
-        if (kernel != nullptr && instruction.stream == Stream::Compute) {
-            // Other stacks recompute inside the backward.
-            const bool repeats = instruction.name.ends_with(kRecomputedSuffix);
-            spent[repeats ? Cost::Recomputation : work] +=
-                kernelSeconds(m_pricer.device(), *kernel);
-        } else if (const auto* collective = std::get_if<Collective>(&instruction.action)) {
-            traffic[costOf(collective->group)] += profile.instructions[index].length();
-        }
-    }
-    // Without traffic, the rest is the wait for the host's launches.
-    const double restSeconds = std::max(0.0, profile.seconds - secondsOf(spent));
-    if (const double trafficSeconds = secondsOf(traffic); trafficSeconds > 0) {
-        add(spent, traffic, restSeconds / trafficSeconds);
-    } else {
-        spent[work] += restSeconds;
+    for (const Stint& stint :
+         stintsOf({.routine = routine}, m_program.routines[routine], m_pricer)) {
+        spent[costOf(stint, work)] += stint.seconds;
     }
     return spent;
+}
+
+double RoutinePricer::secondsOfRoutine(int routine) {
+    return m_pricer.profileOf({.routine = routine}).seconds;
 }
 
 Breakdown breakdownOf(const Study& study) {

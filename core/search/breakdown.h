@@ -38,8 +38,10 @@ class RoutinePricer {
 public:
     RoutinePricer(const Job& job, const Program& program, int pipelineRank);
 
-    /// Of a routine without transfers. Its kernels count as `work`.
+    /// Of a routine of the compute stream. Its kernels count as `work`.
     Breakdown priceOf(int routine, Cost work);
+    /// Of any routine without transfers.
+    double secondsOfRoutine(int routine);
 
 private:
     const Program& m_program;

@@ -1,7 +1,5 @@
 #include "core/sim/step_parts.h"
 
-#include "core/sim/rank_pricer.h"
-
 #include <algorithm>
 #include <numeric>
 
@@ -33,36 +31,50 @@ StepPart partOf(const Routine& routine) {
 }
 
 StepParts partsOfCall(const Call& call, const Routine& routine, RankPricer& pricer) {
-    constexpr EnumArray<Limit, StepPart> kParts{
-        {StepPart::Matmuls, StepPart::Attention, StepPart::MemoryBound}};
-    const CallProfile& profile = pricer.profileOf(call);
     StepParts parts;
-    std::vector<StepPart> awaited(routine.eventCount);
-    StepPart latest = StepPart::Host;
-    double clock = 0;
-    for (std::size_t index = 0; index < routine.instructions.size(); ++index) {
-        const auto& [stream, action, name] = routine.instructions[index];
-        const Interval time = profile.instructions[index];
-        if (const auto* collective = std::get_if<Collective>(&action)) {
-            latest = partOf(collective->group);
-        } else if (const auto* record = std::get_if<Record>(&action)) {
-            awaited[record->event] = latest;
-        } else if (const auto* kernel = std::get_if<Kernel>(&action)) {
-            const KernelPrice price = priceOf(pricer.device(), *kernel);
-            parts[call.purpose.activity == Activity::Update ? StepPart::Update
-                                                            : kParts[price.limit]] += price.seconds;
-            parts[StepPart::Interference] += std::max(0.0, time.length() - price.seconds);
-        } else if (const auto* wait = std::get_if<Wait>(&action);
-                   wait != nullptr && stream == Stream::Compute) {
-            parts[awaited[wait->event]] += time.end - clock;
-        }
-        clock = stream == Stream::Compute ? time.end : clock;
+    for (const Stint& stint : stintsOf(call, routine, pricer)) {
+        const bool updates = call.purpose.activity == Activity::Update && stint.kernel != nullptr;
+        const StepPart part = updates ? StepPart::Update : stint.part;
+        parts[stint.isInterference ? StepPart::Interference : part] += stint.seconds;
     }
-    parts[StepPart::Host] += profile.seconds - clock;
     return parts;
 }
 
 } // namespace
+
+std::vector<Stint> stintsOf(const Call& call, const Routine& routine, RankPricer& pricer) {
+    constexpr EnumArray<Limit, StepPart> kParts{
+        {StepPart::Matmuls, StepPart::Attention, StepPart::MemoryBound}};
+    const CallProfile& profile = pricer.profileOf(call);
+    std::vector<Stint> stints;
+    std::vector<StepPart> awaited(routine.eventCount);
+    StepPart latest = StepPart::Host;
+    double clock = 0;
+    for (std::size_t index = 0; index < routine.instructions.size(); ++index) {
+        const Instruction& instruction = routine.instructions[index];
+        const Interval time = profile.instructions[index];
+        const bool computes = instruction.stream == Stream::Compute;
+        if (const auto* collective = std::get_if<Collective>(&instruction.action)) {
+            latest = partOf(collective->group);
+        } else if (const auto* record = std::get_if<Record>(&instruction.action)) {
+            awaited[record->event] = latest;
+        } else if (const auto* kernel = std::get_if<Kernel>(&instruction.action)) {
+            const KernelPrice price = priceOf(pricer.device(), *kernel);
+            stints.push_back({kParts[price.limit], price.seconds, &instruction});
+            if (time.length() > price.seconds) {
+                stints.push_back({.part = latest,
+                                  .seconds = time.length() - price.seconds,
+                                  .isInterference = true});
+            }
+        } else if (const auto* wait = std::get_if<Wait>(&instruction.action);
+                   wait != nullptr && computes) {
+            stints.push_back({awaited[wait->event], time.end - clock});
+        }
+        clock = computes ? time.end : clock;
+    }
+    stints.push_back({StepPart::Host, profile.seconds - clock});
+    return stints;
+}
 
 const RankPrediction& busiestRank(const Prediction& prediction) {
     return *std::ranges::max_element(prediction.ranks, {}, &RankPrediction::busySeconds);

@@ -2,6 +2,7 @@
 #include "core/plan/stack_gaps.h"
 #include "core/search/reasons.h"
 #include "core/search/tree.h"
+#include "core/sim/step_parts.h"
 #include "tests/search/small_searches.h"
 
 #include <fmt/format.h>
@@ -84,6 +85,20 @@ class PlanSearchTest : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    /// The ring hides its traffic, and so has no share in the waits for the tensor axis.
+    void trafficIsChargedOnlyForWhatItHoldsUp() {
+        Plan plan = examplePlan("llama3-8b-h100");
+        plan.cluster.nodes = 1;
+        plan.mesh = {.tp = 4, .cp = 2};
+        const Study study = studyOf(plan);
+        const StepParts parts = partsOfStep(*study.job, *study.program, *study.prediction);
+        const Breakdown spent = breakdownOf(study);
+        QVERIFY(parts[StepPart::TensorTraffic] > 10 * parts[StepPart::ContextTraffic]);
+        QVERIFY(spent[Cost::TensorTraffic] >= parts[StepPart::TensorTraffic] * (1 - 1e-9));
+        QVERIFY(spent[Cost::ContextTraffic] <=
+                parts[StepPart::ContextTraffic] + parts[StepPart::Interference]);
+    }
+
     void noBoundExceedsTheSimulatedFigure_data() { addSeeds(24); }
     void noBoundExceedsTheSimulatedFigure() {
         QFETCH(int, seed);
@@ -364,4 +379,5 @@ private Q_SLOTS:
 };
 
 QTEST_GUILESS_MAIN(PlanSearchTest)
+#include "core/sim/step_parts.h"
 #include "plan_search_test.moc"
