@@ -18,14 +18,19 @@ JudgePrompt::JudgePrompt(const Plan& plan, const Tokenizer& tokenizer)
         {kResponseMark, &Texts::response},
         {kOtherResponseMark, &Texts::other}};
     m_parts.push_back({m_opening});
-    for (std::string_view rest = plan.objective.judgePrompt.value(); !rest.empty();) {
-        const auto& [mark, text] = *std::ranges::min_element(
-            kMarks, {}, [rest](const auto& each) { return rest.find(each.first); });
-        const std::size_t at = rest.find(mark);
-        Part& part = m_parts.emplace_back(Part{.text = at == rest.npos ? nullptr : text});
-        tokenizer.encode(rest.substr(0, at), part.ids);
-        rest.remove_prefix(at == rest.npos ? rest.size() : at + mark.size());
+    std::string_view rest = plan.objective.judgePrompt.value();
+    for (std::size_t at = 0; at < rest.size();) {
+        const auto* mark = std::ranges::find_if(
+            kMarks, [&](const auto& each) { return rest.substr(at).starts_with(each.first); });
+        if (mark == std::end(kMarks)) {
+            ++at;
+            continue;
+        }
+        tokenizer.encode(rest.substr(0, at), m_parts.emplace_back(Part{.text = mark->second}).ids);
+        rest.remove_prefix(at + mark->first.size());
+        at = 0;
     }
+    tokenizer.encode(rest, m_parts.emplace_back().ids);
     for (std::size_t index = 0; index < m_answers.size(); ++index) {
         tokenizer.encode(plan.objective.judgeAnswers.value().at(index), m_answers[index]);
     }

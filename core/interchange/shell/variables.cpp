@@ -44,6 +44,24 @@ std::string_view unescaped(std::string_view pair, bool isQuoted) {
                                                                                  : pair.substr(1);
 }
 
+/// In $(( )) a leading zero makes a number octal. One such as 08 is an error, and becomes one here.
+std::string inDecimal(const std::string& word) {
+    if (!word.starts_with('0')) {
+        return word;
+    }
+    std::int64_t number = 0;
+    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number, 8);
+    return error == std::errc() && end == word.data() + word.size() ? std::to_string(number) : "()";
+}
+
+std::string numberOrUnknown(const std::string& expression) {
+    if (std::string unknown = firstUnknown(expression); !unknown.empty()) {
+        return unknown;
+    }
+    const std::optional<std::int64_t> number = evaluateArithmetic(expression);
+    return number ? std::to_string(*number) : opaqueValue("$((...))");
+}
+
 } // namespace
 
 /// Collects the arguments that one word makes.
@@ -111,22 +129,18 @@ std::string Variables::joined(std::string_view word) {
 
 std::string Variables::arithmetic(std::string_view expression) {
     const std::string expanded = joined(expression);
-    std::string unknown = firstUnknown(expanded);
+    if (std::string unknown = firstUnknown(expanded); !unknown.empty()) {
+        return unknown;
+    }
     std::string numeric;
-    for (std::string_view rest = expanded; !rest.empty() && unknown.empty();) {
+    for (std::string_view rest = expanded; !rest.empty();) {
         const std::string piece(rest.substr(0, std::max<std::size_t>(nameLength(rest), 1)));
         const bool isName =
             std::isalpha(static_cast<unsigned char>(piece[0])) != 0 || piece[0] == '_';
-        const std::string value = isName ? joined('$' + piece) : piece;
-        unknown = firstUnknown(value);
-        numeric += isName ? '(' + value + ')' : value;
+        numeric += isName ? '(' + inDecimal(joined('$' + piece)) + ')' : inDecimal(piece);
         rest.remove_prefix(piece.size());
     }
-    if (!unknown.empty()) {
-        return unknown;
-    }
-    const std::optional<std::int64_t> number = evaluateArithmetic(numeric);
-    return number ? std::to_string(*number) : opaqueValue("$((...))");
+    return numberOrUnknown(numeric);
 }
 
 void Variables::expand(std::string_view text, bool isQuoted, Fields& fields) {
@@ -159,7 +173,7 @@ std::vector<std::string> Variables::substitute(std::string_view piece) {
     }
     if (piece.starts_with("$(") || piece[0] == '`') {
         const std::string_view command = withoutEnds(piece, piece[0] == '`' ? 1 : 2, 1);
-        return {command.starts_with(kExpr) ? arithmetic(command.substr(kExpr.size()))
+        return {command.starts_with(kExpr) ? numberOrUnknown(joined(command.substr(kExpr.size())))
                                            : opaqueValue("$(...)")};
     }
     return lookUp(std::string(piece.substr(1)));
