@@ -72,8 +72,7 @@ std::vector<std::string> oneMachineSettings() {
         // Nothing is bound, so no process need scan the PCI bus and X displays for a map of them.
         "HWLOC_PLUGINS_PATH=",
         "HWLOC_COMPONENTS=-linuxio",
-        // Ranks that mpirun ends have nothing left to save, and it would sleep two seconds first.
-        "OMPI_MCA_odls_base_sigkill_timeout=0",
+        kEndRanksAtOnce,
     };
 }
 

@@ -13,6 +13,9 @@ namespace weft {
 /// rank. It is no file of the run, so that a folder from someone else can name no command.
 inline constexpr const char* kRankStarterVariable = "WEFT_START_RANKS";
 
+/// Ranks that mpirun ends have nothing left to save, and it would sleep two seconds first.
+inline constexpr const char* kEndRanksAtOnce = "OMPI_MCA_odls_base_sigkill_timeout=0";
+
 /// Open MPI's settings for ranks that are all on one machine.
 std::vector<std::string> oneMachineSettings();
 

@@ -42,7 +42,7 @@ Target withRuntimeSettings(const RunLayout& layout) {
         settings.insert(settings.end(), {fmt::format("OMPI_MCA_plm_rsh_agent={}", kAgentName),
                                          "OMPI_MCA_plm_rsh_no_tree_spawn=1",
                                          "OMPI_MCA_plm_rsh_pass_environ_mca_params=0",
-                                         "OMPI_MCA_orte_keep_fqdn_hostnames=1"});
+                                         "OMPI_MCA_orte_keep_fqdn_hostnames=1", kEndRanksAtOnce});
     }
     target.environment.insert(target.environment.begin(), settings.begin(), settings.end());
     return target;

@@ -55,7 +55,7 @@ struct Fault {
 
 Fault ownFault() {
     const char* text = std::getenv("PROBE_FAULT");
-    const char* ownRank = std::getenv("OMPI_COMM_WORLD_RANK");
+    const char* ownRank = std::getenv("PMIX_RANK");
     Fault fault;
     int rank = 0;
     const bool isOurs =

@@ -17,6 +17,13 @@ from support import AWKWARD, WEFT, WeftTest, lines_of, losses_of, plan_of
 CLUSTER = hosts.enter()
 ENDLESS = 1_000_000
 MPI_FLAGS = [f"--env={setting}" for setting in hosts.MPI_SETTINGS]
+# A run that goes on beside the test then sleeps through most of each step. Otherwise it takes every
+# core from the test, and leaves thousands of steps to be run again for comparison.
+SLOWLY = [
+    f"--env=LD_PRELOAD={os.environ['WEFT_FAULT_PROBE']}",
+    "--env=PROBE_FAULT=slow:0",
+    "--env=PROBE_DELAY=300",
+]
 
 
 def processes_named(*names):
@@ -137,9 +144,8 @@ class SshTest(ClusterTest):
             self.assertEqual(here.read_bytes(), there.read_bytes(), name)
 
     def test_outlives_its_follower_and_a_cut_link_and_then_stops_and_resumes(self):
-        self.add_lab("lab", f"--env=NOTE={AWKWARD}")
+        self.add_lab("lab", f"--env=NOTE={AWKWARD}", *SLOWLY)
         plan = plan_of(steps=ENDLESS)
-        plan["model"]["hidden"] = 256
         run = self.folder / "first"
         launcher = self.start("run", self.write_plan(plan), "--target=lab", "--out=first")
         self.await_more_steps(run)
@@ -310,15 +316,14 @@ class SlurmTest(ClusterTest):
     def setUp(self):
         super().setUp()
         CLUSTER.start_slurm()
-        self.add_slurm("hpc", "--login=node1", "--partition=debug", "--time=30")
 
     def add_slurm(self, name, *flags):
         common = f"--setup={hosts.SLURM_SETUP}", f"--folder={AWKWARD}", f"--account={AWKWARD}"
         self.add_target(name, "--slurm", *common, *flags)
 
     def test_queues_runs_saves_before_the_time_limit_and_resumes(self):
+        self.add_slurm("hpc", "--login=node1", "--partition=debug", "--time=30", *SLOWLY)
         plan = plan_of(steps=ENDLESS)
-        plan["model"]["hidden"] = 256
         launch = "run", self.write_plan(plan), "--target=hpc", "--detach"
         CLUSTER.slurm("scontrol update partition=debug state=down")
         self.weft(*launch, "--out=first", "--save-script=job.sh")
@@ -363,6 +368,7 @@ class SlurmTest(ClusterTest):
         self.assertEqual(losses_of(SHARED / "run"), self.local_losses(plan_of(), 6))
 
     def test_preflight_asks_slurm(self):
+        self.add_slurm("hpc", "--login=node1", "--partition=debug")
         plan = plan_of(16)
         plan["training"]["global_batch"] = 16
         said = self.refusal("run", self.write_plan(plan), "--target=hpc")
