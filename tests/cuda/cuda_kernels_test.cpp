@@ -203,8 +203,16 @@ private Q_SLOTS:
 private:
     template <class Filter>
     bool failsSomeCase(const Filter& isWanted) {
-        return std::ranges::any_of(m_cases.all(), [&](const OpCase& opCase) {
-            return isWanted(opCase) && checkResults(opCase, runReference(opCase), runOn(*m_runner));
+        std::vector<const OpCase*> cheapestFirst;
+        for (const OpCase& opCase : m_cases.all()) {
+            if (isWanted(opCase)) {
+                cheapestFirst.push_back(&opCase);
+            }
+        }
+        std::ranges::stable_partition(cheapestFirst,
+                                      [](const OpCase* opCase) { return isSmall(*opCase); });
+        return std::ranges::any_of(cheapestFirst, [&](const OpCase* opCase) {
+            return checkResults(*opCase, runReference(*opCase), runOn(*m_runner)).has_value();
         });
     }
 

@@ -72,7 +72,7 @@ private Q_SLOTS:
         QTest::addColumn<QString>("problem");
         QTest::addColumn<QString>("remedy");
         QTest::newRow("no module") << "WEFT_CUDA_MODULE" << "absent.so" << "built without CUDA"
-                                   << "Install the CUDA toolkit";
+                                   << "Install the weft-cuda package; or the CUDA toolkit";
         QTest::newRow("no libraries")
             << "WEFT_CUDA_MODULE" << "/dev/null" << "does not load" << "LD_LIBRARY_PATH";
         QTest::newRow("no driver")

@@ -153,11 +153,10 @@ private Q_SLOTS:
     void aRemovedEventWaitFails() {
         QFETCH(int, stream);
         // Without the fault, the same plan and order match above. With it, ranks may even come to
-        // differ over whether to go on, and then only the time-out ends the run.
-        Plan plan = busyPlan();
-        plan.cluster.timeoutSeconds = 5;
+        // differ over whether the loss is a number, and must still end without a time-out.
         const QString number = QString::number(stream);
-        QCOMPARE(verify(plan, "gpu", "eager:" + number, "skip-wait:" + number).status, 1);
+        const Outcome outcome = verify(busyPlan(), "gpu", "eager:" + number, "skip-wait:" + number);
+        QVERIFY2(outcome.status == 1, outcome.out.c_str());
     }
 
     void aStepNeitherAllocatesNorWaits() {

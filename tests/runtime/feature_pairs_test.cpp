@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <utility>
 
 using namespace weft;
 using namespace weft::test;
@@ -18,13 +19,17 @@ constexpr int kMostRanks = 12;
 
 using Pair = std::pair<Feature, Feature>;
 
-std::set<Pair> pairsAmong(const std::set<Feature>& features) {
-    std::set<Pair> pairs;
-    for (const Feature one : features) {
-        for (auto other = features.upper_bound(one); other != features.end(); ++other) {
-            pairs.emplace(one, *other);
+void forEachPair(const std::set<Feature>& features, const auto& visit) {
+    for (auto one = features.begin(); one != features.end(); ++one) {
+        for (auto other = std::next(one); other != features.end(); ++other) {
+            visit(*one, *other);
         }
     }
+}
+
+std::set<Pair> pairsAmong(const std::set<Feature>& features) {
+    std::set<Pair> pairs;
+    forEachPair(features, [&](Feature one, Feature other) { pairs.emplace(one, other); });
     return pairs;
 }
 
@@ -66,15 +71,19 @@ const std::map<Pair, std::string>& refusals() {
 
 struct Wish {
     Plan plan;
-    std::set<Pair> pairs;
+    std::set<Feature> features;
     std::string errors;
+
+    bool has(const Pair& pair) const {
+        return features.contains(pair.first) && features.contains(pair.second);
+    }
 };
 
 Wish drawWish(std::mt19937& random) {
     const Plan plan = randomWish(random, kMostRanks);
     Diagnostics diagnostics;
     const bool isValid = resolve(plan, kHost, diagnostics).has_value();
-    return {plan, pairsAmong(featuresOf(plan)), isValid ? "" : toText(diagnostics)};
+    return {plan, featuresOf(plan), isValid ? "" : toText(diagnostics)};
 }
 
 } // namespace
@@ -87,23 +96,25 @@ private Q_SLOTS:
     void initTestCase() {
         std::mt19937 random(qEnvironmentVariableIntValue("WEFT_TRIALS"));
         std::generate_n(std::back_inserter(m_wishes), kWishes, [&] { return drawWish(random); });
-        std::map<Pair, std::vector<int>> missing;
+        // By pair, the valid plans that have it, for as long as no chosen one does.
+        EnumArray<Feature, EnumArray<Feature, std::vector<int>>> missing;
         std::vector<int> gains(kWishes);
         for (int index = 0; index < kWishes; ++index) {
-            for (const Pair& pair :
-                 m_wishes[index].errors.empty() ? m_wishes[index].pairs : std::set<Pair>()) {
-                missing[pair].push_back(index);
-                ++gains[index];
+            if (m_wishes[index].errors.empty()) {
+                forEachPair(m_wishes[index].features, [&](Feature one, Feature other) {
+                    missing[one][other].push_back(index);
+                    ++gains[index];
+                });
             }
         }
-        while (!missing.empty()) {
-            m_chosen.push_back(static_cast<int>(std::ranges::max_element(gains) - gains.begin()));
-            for (const Pair& pair : m_wishes[m_chosen.back()].pairs) {
-                for (const int index : missing[pair]) {
+        for (auto best = std::ranges::max_element(gains); *best > 0;
+             best = std::ranges::max_element(gains)) {
+            m_chosen.push_back(static_cast<int>(best - gains.begin()));
+            forEachPair(m_wishes[m_chosen.back()].features, [&](Feature one, Feature other) {
+                for (const int index : std::exchange(missing[one][other], {})) {
                     --gains[index];
                 }
-                missing.erase(pair);
-            }
+            });
         }
     }
 
@@ -114,8 +125,7 @@ private Q_SLOTS:
             return never.contains(pair) || refusals().contains(pair);
         });
         for (const int index : m_chosen) {
-            std::erase_if(left,
-                          [&](const Pair& pair) { return m_wishes[index].pairs.contains(pair); });
+            std::erase_if(left, [&](const Pair& pair) { return m_wishes[index].has(pair); });
         }
         std::string names;
         for (const auto& [one, other] : left) {
@@ -128,7 +138,7 @@ private Q_SLOTS:
         for (const auto& [pair, text] : refusals()) {
             int found = 0;
             for (const Wish& wish : m_wishes) {
-                if (wish.pairs.contains(pair)) {
+                if (wish.has(pair)) {
                     ++found;
                     WEFT_VERIFY_CONTAINS(wish.errors, text);
                 }

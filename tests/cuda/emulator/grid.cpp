@@ -53,7 +53,8 @@ public:
     void run(dim3 grid, dim3 block, const std::function<void()>& kernel) {
         m_kernel = &kernel;
         m_isReversed = doubles::plantedFault("reverse").has_value();
-        m_skippedBarrier = doubles::plantedFault("skip-barrier");
+        m_skippedBarrier = doubles::plantedFault("skip-barrier").value_or(":0");
+        m_skippedLine = std::stoi(m_skippedBarrier.substr(m_skippedBarrier.find(':') + 1));
         m_threadCount = block.x * block.y * block.z;
         indices.gridSize = grid;
         indices.blockSize = block;
@@ -71,7 +72,7 @@ public:
     }
 
     bool skips(Place barrier) const {
-        return m_skippedBarrier && m_skippedBarrier == toText(barrier);
+        return barrier.line == m_skippedLine && m_skippedBarrier == toText(barrier);
     }
     Thread& running() { return *m_running; }
 
@@ -137,7 +138,8 @@ private:
     unsigned m_threadCount = 0;
     Thread* m_running = nullptr;
     bool m_isReversed = false;
-    std::optional<std::string> m_skippedBarrier;
+    std::string m_skippedBarrier;
+    int m_skippedLine = 0;
 };
 
 /// Never destroyed, since its fibers never end. The double of the runtime runs one kernel at a

@@ -113,10 +113,6 @@ bool Scheduler::advanceAny() {
 }
 
 bool Scheduler::nudge(Stream& stream) {
-    if (stream.queue.empty() || !isMainThread()) {
-        return false;
-    }
-    const DeviceAccess access;
     if (m_eagerStream && *m_eagerStream < m_streams.size() &&
         advanceTowards(m_streams[*m_eagerStream])) {
         return true;
@@ -125,13 +121,20 @@ bool Scheduler::nudge(Stream& stream) {
     return (m_order != Order::Random && advanceTowards(stream)) || advanceAny();
 }
 
-void Scheduler::finish(Stream& stream, Lock& lock) {
-    while (!stream.queue.empty()) {
-        if (!nudge(stream)) {
-            lock.unlock();
-            std::this_thread::sleep_for(50us);
-            lock.lock();
+bool Scheduler::runUntil(Stream& stream, const std::function<bool()>& isDone) {
+    if (!isDone() && isMainThread()) {
+        const DeviceAccess access; // It costs more than most pieces of work.
+        while (!isDone() && !stream.queue.empty() && nudge(stream)) {
         }
+    }
+    return isDone();
+}
+
+void Scheduler::finish(Stream& stream, Lock& lock) {
+    while (!runUntil(stream, [&] { return stream.queue.empty(); })) {
+        lock.unlock();
+        std::this_thread::sleep_for(50us);
+        lock.lock();
     }
 }
 

@@ -57,8 +57,8 @@ public:
     std::uint64_t takeTicket() { return ++m_lastTicket; }
     void push(Stream& stream, Work work);
 
-    /// Runs some work, as a query does, if the stream has any. Returns whether any ended.
-    bool nudge(Stream& stream);
+    /// Runs work towards the stream's end, as a query does. Returns false if it is held up first.
+    bool runUntil(Stream& stream, const std::function<bool()>& isDone);
     /// Lets other threads have the lock whenever it has to wait for another rank.
     void finish(Stream& stream, Lock& lock);
     void finishAll(Lock& lock);
@@ -69,6 +69,7 @@ private:
     bool advanceHead(Stream& stream);
     bool advanceTowards(Stream& stream);
     bool advanceAny();
+    bool nudge(Stream& stream);
     void runEagerStreams();
 
     Order m_order = Order::Lazy;

@@ -93,12 +93,9 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 cudaError_t cudaEventQuery(cudaEvent_t event) {
     const Lock lock = lockRuntime();
     const std::shared_ptr<Marker> latest = eventAt(event).latest;
-    while (latest != nullptr && !latest->reachedMs) {
-        if (!scheduler().nudge(*latest->stream)) {
-            return cudaErrorNotReady;
-        }
-    }
-    return cudaSuccess;
+    const auto isReached = [&] { return latest->reachedMs.has_value(); };
+    const bool isReady = latest == nullptr || scheduler().runUntil(*latest->stream, isReached);
+    return isReady ? cudaSuccess : cudaErrorNotReady;
 }
 
 cudaError_t cudaEventElapsedTime(float* ms, cudaEvent_t start, cudaEvent_t end) {
