@@ -395,6 +395,22 @@ private Q_SLOTS:
             QVERIFY(!pick || rig.scene().content().rangeOf(*pick));
         }
     }
+
+    void rowsScrollRatherThanCrowdTheirLabels() {
+        TimelineRig rig(2);
+        RankTimeline busy = rigTimeline(0, 0);
+        for (const Stream stream : {Stream::Collective, Stream::Reduce, Stream::Receive}) {
+            busy.spans.push_back({0, 1, {Activity::Reduce}, stream, 1});
+        }
+        rig.prediction.rows[0] = std::make_shared<IndexedTimeline>(busy);
+        rig.runTo(1);
+        const int letterHeight = QFontMetrics(fontOf(TextStyle::Tiny)).height();
+        for (int height = 250; height < 600; height += 10) {
+            rig.card->resize(1200, height);
+            QCoreApplication::processEvents();
+            QCOMPARE_GE(rig.scene().bandsOf(rig.row({0, 0})).front().box.height(), letterHeight);
+        }
+    }
 };
 
 QTEST_MAIN(TimelineViewTest)

@@ -12,6 +12,13 @@ namespace {
 
 constexpr int kMostThinTracks = kEnumCount<Stream> - 1;
 constexpr double kOpenRowPadding = 3;
+constexpr double kLegibleBarHeight = 13;
+constexpr double kLegibleThinPitch = 2;
+
+/// What is left of a closed row for its bars, beside its padding and its thin lines.
+double barHeightIn(double rowHeight, double pitch, std::size_t thinTracks) {
+    return rowHeight + 1 - pitch * static_cast<double>(thinTracks + 2);
+}
 
 } // namespace
 
@@ -36,9 +43,12 @@ std::vector<PlacedBand> RowShape::closed(const QRectF& box, Detail detail,
     if (m_tracks.empty()) {
         return {};
     }
-    const double pitch = std::clamp(std::floor(box.height() / 10), 1.0, 4.0);
+    double pitch = std::clamp(std::floor(box.height() / 10), 1.0, 4.0);
+    while (pitch > 1 && barHeightIn(box.height(), pitch, thinTracks.size()) < kLegibleBarHeight) {
+        --pitch;
+    }
     QRectF rest = box.adjusted(0, pitch - 1, 0, -pitch);
-    const QRectF main = takeTop(rest, rest.height() - pitch * std::ssize(thinTracks));
+    const QRectF main = takeTop(rest, barHeightIn(box.height(), pitch, thinTracks.size()));
 
     std::vector<PlacedBand> bands;
     const int lanes = std::min(m_tracks.front().lanes, kMaxLanes);
@@ -106,6 +116,10 @@ void RowShape::addOpenBands(int track, std::vector<PlacedBand>& bands) const {
             stream == Stream::Compute ? QObject::tr("kernels") : toQt(nameOf(stream));
         addLanes(Detail::Kernels, stream, track == 0 ? what : shape.name + " › " + what);
     }
+}
+
+double leastLegibleHeight(std::size_t thinTracks) {
+    return kLegibleBarHeight - barHeightIn(0, kLegibleThinPitch, thinTracks);
 }
 
 std::vector<int> thinTracksOf(const TimelineSection& section) {

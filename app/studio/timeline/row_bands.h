@@ -41,6 +41,9 @@ private:
     bool m_isProfile = false;
 };
 
+/// Of a closed row with so many thin lines, so that its bars have room for their labels.
+double leastLegibleHeight(std::size_t thinTracks);
+
 /// Those that a closed row of the section has a line for, so that all of its rows look alike.
 std::vector<int> thinTracksOf(const TimelineSection& section);
 

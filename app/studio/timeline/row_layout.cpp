@@ -42,7 +42,7 @@ void RowLayout::setAllFolded(bool isFolded) {
     m_allFolded = isFolded;
 }
 
-void RowLayout::layOut(double room, const std::set<RowId>& shown) {
+void RowLayout::layOut(double room, std::size_t thinTracks, const std::set<RowId>& shown) {
     m_rows.clear();
     m_pinnedRows.clear();
     m_hasGroups = m_hasFolds = false;
@@ -56,9 +56,12 @@ void RowLayout::layOut(double room, const std::set<RowId>& shown) {
         });
     const double headingsHeight = hasHeadings ? sections * kSectionHeadingHeight : 0;
     const double rowCount = std::max<std::size_t>(m_rows.size() + m_pinnedRows.size(), 1);
+    // A step by itself would rather show all its stages than their labels.
+    const double leastHeight = hasHeadings
+                                   ? std::max(kLeastRowHeight, leastLegibleHeight(thinTracks))
+                                   : kLeastLoneRowHeight;
     const double closedHeight =
-        std::clamp(std::floor((room - headingsHeight) / rowCount),
-                   hasHeadings ? kLeastRowHeight : kLeastLoneRowHeight, kMostRowHeight);
+        std::clamp(std::floor((room - headingsHeight) / rowCount), leastHeight, kMostRowHeight);
 
     m_headingTops.clear();
     m_height = 0;

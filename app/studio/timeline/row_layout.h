@@ -39,7 +39,8 @@ public:
     bool hasFolds() const { return m_hasFolds; }
 
     /// Rows share `room` if they can. Those of `shown` show even in a folded group.
-    void layOut(double room, const std::set<RowId>& shown);
+    /// `thinTracks` is the most that any section has.
+    void layOut(double room, std::size_t thinTracks, const std::set<RowId>& shown);
     std::span<const LaidRow> rows() const { return m_rows; }
     std::span<const LaidRow> rowsBetween(double top, double bottom) const;
     const LaidRow* find(RowId row) const;

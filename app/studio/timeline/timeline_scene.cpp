@@ -100,7 +100,11 @@ void TimelineScene::layOut(const QRectF& box) {
         withMemory.empty() ? 0 : kSectionHeadingHeight + kLeastMemoryLaneHeight * withMemory.size();
     const double wantedMemoryHeight =
         withMemory.empty() ? 0 : std::max(rest.height() * kMemoryShare, leastMemoryHeight);
-    m_layout.layOut(rest.height() - wantedMemoryHeight, shown);
+    std::size_t mostThinTracks = 0;
+    for (const std::vector<int>& tracks : m_thinTracks) {
+        mostThinTracks = std::max(mostThinTracks, tracks.size());
+    }
+    m_layout.layOut(rest.height() - wantedMemoryHeight, mostThinTracks, shown);
     const double room = std::floor(std::max(rest.height() - leastMemoryHeight, 0.0));
     const double pinnedHeight = m_layout.pinnedHeight();
     m_pinnedArea =
