@@ -20,6 +20,9 @@ target_link_libraries(weft-studio PRIVATE weft_studio)
 target_compile_definitions(weft-studio PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
 weft_unite(weft_studio)
 
+qt_add_resources(weft_studio icons PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources
+  FILES ${PROJECT_SOURCE_DIR}/resources/icons/weft.svg)
+
 # The manual under Help, in its own folders so that its links hold. Its pictures change less often.
 set(manual_root ${PROJECT_SOURCE_DIR})
 file(GLOB manual_pages CONFIGURE_DEPENDS ${manual_root}/README.md ${manual_root}/docs/*.md)

@@ -9,6 +9,7 @@
 #include <QCommandLineParser>
 #include <QRegularExpression>
 #include <QTimer>
+#include <QUrl>
 
 #include <cstdio>
 
@@ -24,6 +25,7 @@ struct Options {
     QString example;
     QString page;
     QString screenshot;
+    bool keepsOpen = false;
     std::optional<QSize> size;
     std::optional<ColorScheme> scheme;
 };
@@ -49,6 +51,11 @@ ColorScheme parseScheme(const QString& text) {
     return text == "dark" ? ColorScheme::Dark : ColorScheme::Light;
 }
 
+/// A file manager may give a file by its URL.
+std::filesystem::path parseInput(const QString& text) {
+    return toPath(text.startsWith("file://") ? QUrl(text).toLocalFile() : text);
+}
+
 /// Needs no display, so that help and refusals come out anywhere. Throws InputError.
 Options parseOptions(int argc, char** argv) {
     const QCoreApplication application(argc, argv);
@@ -58,7 +65,9 @@ Options parseOptions(int argc, char** argv) {
                                  "[PLAN, RUN_DIR or TRACE...]");
     parser.addOptions({
         {{"h", "help"}, "Show this help."},
+        {"version", "Show the version."},
         {"example", "Open a built-in example, such as tiny-gpt.", "ID"},
+        {"keep-open", "If the input cannot be opened, say so in the window instead of exiting."},
         {"page", "Show this page, such as explain, once the input is open.", "PAGE"},
         {"screenshot", "Save the window once it is drawn, and exit.", "FILE.png"},
         {"size", "The window's size in pixels.", "WxH"},
@@ -70,12 +79,20 @@ Options parseOptions(int argc, char** argv) {
     if (parser.isSet("help")) {
         parser.showHelp();
     }
+    if (parser.isSet("version")) {
+        std::puts("weft-studio " WEFT_VERSION);
+        std::exit(EXIT_SUCCESS);
+    }
     const QStringList inputs = parser.positionalArguments();
     if (parser.values("example").size() > (inputs.isEmpty() ? 1 : 0)) {
         throw InputError("more than one thing to open", "Give one plan, run or --example.");
     }
-    Options options{{}, parser.value("example"), parser.value("page"), parser.value("screenshot")};
-    std::ranges::transform(inputs, std::back_inserter(options.paths), toPath);
+    Options options{{},
+                    parser.value("example"),
+                    parser.value("page"),
+                    parser.value("screenshot"),
+                    parser.isSet("keep-open")};
+    std::ranges::transform(inputs, std::back_inserter(options.paths), parseInput);
     if (parser.isSet("size")) {
         options.size = parseSize(parser.value("size"));
     }
@@ -136,6 +153,8 @@ void openInput(MainWindow& window, const Options& options) {
     }
     if (!options.example.isEmpty()) {
         window.openExample(options.example.toStdString());
+    } else if (!options.paths.empty() && options.keepsOpen && options.screenshot.isEmpty()) {
+        window.openAsIfDropped(options.paths);
     } else if (!options.paths.empty()) {
         window.open(options.paths);
     }
@@ -156,6 +175,7 @@ int runStudio(int argc, char** argv) {
     choosePlatform(options);
     const QApplication application(argc, argv);
     QApplication::setApplicationName("weft");
+    QApplication::setDesktopFileName("weft-studio");
     QApplication::setApplicationVersion(WEFT_VERSION);
     // A screenshot is the same for every user, and leaves no trace.
     const bool isScreenshot = !options.screenshot.isEmpty();

@@ -1,4 +1,5 @@
-// Times a chart's frames and a run's live updates, on the thread's own clock. See docs/charts.md.
+// Times a chart's frames and a run's live updates, on the thread's own clock. See
+// docs/performance.md.
 
 #include "app/studio/charts/line_chart.h"
 #include "app/studio/run/run_reader.h"
@@ -90,15 +91,13 @@ void timeUpdates(int steps) {
     log.append(toJsonLine(RunStarted{.ranks = 1, .tokensPerStep = 1024}));
     addSteps(steps);
     RunReader reader(folder);
-    while (!reader.isCaughtUp()) {
-        reader.read();
-    }
+    reader.catchUp();
 
     std::vector<double> updates;
     for (int update = 0; update < 101; ++update) {
         addSteps(10);
         const double start = threadMilliseconds();
-        reader.read();
+        reader.catchUp();
         reader.takeLog();
         WEFT_CHECK(reader.snapshot().lastStep->step == step);
         updates.push_back(threadMilliseconds() - start);

@@ -1,27 +1,25 @@
-#include "app/studio/charts/curve_drawing.h"
 #include "app/studio/charts/line_chart.h"
 #include "app/studio/charts/overlaid_runs.h"
-#include "app/studio/charts/picture_export.h"
 #include "app/studio/document/analysis.h"
 #include "app/studio/look/text.h"
 #include "app/studio/mesh/mesh_canvas.h"
 #include "app/studio/run/run_reader.h"
+#include "core/base/files.h"
 #include "core/base/units.h"
+#include "core/trace/run_record.h"
 #include "tests/studio/inspection.h"
 #include "tests/studio/studio_driver.h"
 
 #include <QAbstractItemModelTester>
 #include <QLabel>
 #include <QMenu>
-#include <QPainter>
 #include <QSlider>
 #include <QStackedWidget>
-#include <QSvgRenderer>
 #include <QTableView>
 #include <QTest>
-#include <QXmlStreamReader>
 
-#include <numeric>
+#include <malloc.h>
+
 #include <random>
 
 using namespace weft;
@@ -70,42 +68,8 @@ std::vector<RunEvent> runOf(int steps, std::int64_t tokensPerStep, double stepSe
 
 RunSnapshot snapshotOf(const RunFolder& folder) {
     RunReader reader(folder);
-    reader.read();
+    reader.catchUp();
     return reader.snapshot();
-}
-
-/// A loss of 1 at every step, but for a spike.
-ChartData flatLoss(int steps, int spikeStep, const QString& name = "loss") {
-    Curve loss{.name = name, .color = Qt::red, .smoothing = Smoothing::Mean};
-    for (int step = 1; step <= steps; ++step) {
-        loss.x.append(step);
-        loss.y.append(step == spikeStep ? 12 : 1);
-    }
-    return {.curves = {loss}, .xUnit = {"step"}, .yUnit = {name}, .hasWholeX = true};
-}
-
-/// Around all that is drawn in red.
-QRect redExtentOf(const QImage& image) {
-    QRect extent;
-    for (int y = 0; y < image.height(); ++y) {
-        for (int x = 0; x < image.width(); ++x) {
-            const QRgb color = image.pixel(x, y);
-            extent |= qRed(color) > qGreen(color) + 60 ? QRect(x, y, 1, 1) : QRect();
-        }
-    }
-    return extent;
-}
-
-void turnWheel(QWidget& widget, QPointF position, int notches) {
-    QWheelEvent event(position, {}, {}, {0, 120 * notches}, {}, {}, Qt::NoScrollPhase, false);
-    QCoreApplication::sendEvent(&widget, &event);
-}
-
-bool showActive(QWidget& widget, QSize size) {
-    widget.resize(size);
-    widget.show();
-    widget.activateWindow();
-    return QTest::qWaitForWindowActive(&widget, kPatienceMilliseconds);
 }
 
 template <class Widget>
@@ -140,10 +104,6 @@ QStringList rowsOf(const QTableView* table) {
     return rows;
 }
 
-bool await(const std::function<bool()>& condition) {
-    return QTest::qWaitFor(condition, kPatienceMilliseconds);
-}
-
 } // namespace
 
 class StudioChartsTest : public QObject {
@@ -151,163 +111,6 @@ class StudioChartsTest : public QObject {
 
 private Q_SLOTS:
     void initTestCase() { prepareStudioTests(); }
-
-    void aSeriesIsLikeAVectorAndItsCopiesNeverChange() {
-        std::mt19937 random(1);
-        std::vector<std::pair<Series, std::vector<double>>> copies(1);
-        for (int round = 0; round < 60; ++round) {
-            auto [series, values] = copies.back();
-            values.resize(random() % 3 == 0 ? random() % (values.size() + 1) : values.size());
-            series.truncate(std::ssize(values));
-            for (auto count = random() % 700 + 1; count > 0; --count) {
-                values.push_back((values.empty() ? -99 : values.back()) + random() % 3);
-                series.append(values.back());
-            }
-            copies.emplace_back(series, values);
-        }
-        for (const auto& [series, values] : std::span(copies).subspan(1)) {
-            QCOMPARE(series.size(), std::ssize(values));
-            for (int query = 0; query < 40; ++query) {
-                const auto first = static_cast<std::int64_t>(random() % values.size());
-                const auto count = static_cast<int>(1 + random() % (values.size() - first));
-                const auto part = std::span(values).subspan(first, count);
-                const Digest digest = series.digest(first, first + count);
-                QCOMPARE(series[first], part.front());
-                QCOMPARE(digest.count, count);
-                QCOMPARE(digest.sum, std::accumulate(part.begin(), part.end(), 0.0));
-                QCOMPARE(QPointF(digest.lowest, digest.highest), QPointF(part[0], part.back()));
-                QCOMPARE(series.countBelow(part[0]),
-                         std::ranges::lower_bound(values, part[0]) - values.begin());
-            }
-        }
-    }
-
-    void ticksAreRoundAndTellApart() {
-        const auto labelsOf = [](Interval values, bool isLogarithmic, double unit = 1) {
-            QStringList labels;
-            for (const AxisTick& tick :
-                 AxisScale{values, {0, 200}, isLogarithmic}.ticks({.size = unit}, 50)) {
-                labels << tick.label;
-            }
-            return labels.join('|');
-        };
-        QCOMPARE(labelsOf({0, 1e6}, false), "0|500 k|1 M");
-        QCOMPARE(labelsOf({999'997, 1e6}, false), "999,997|999,998|999,999|1,000,000");
-        QCOMPARE(labelsOf({0, 0.35}, false), "0|0.1|0.2|0.3");
-        QCOMPARE(labelsOf({0, 0.35}, false, 0.01), "0|10|20|30");
-        QCOMPARE(labelsOf({0, 3e-4}, false), "0|1e-4|2e-4|3e-4");
-        QCOMPARE(labelsOf({1, 1e6}, true), "1|100|10 k|1 M");
-        QCOMPARE(labelsOf({1, 12}, true), "1|2|5|10");
-        QCOMPARE(labelsOf({2.1, 2.9}, true), "2.5");
-    }
-
-    void oneSpikeInAMillionShowsAtEveryZoomAndCanBeRead() {
-        constexpr int kSpike = 654'321;
-        LineChart chart("Loss");
-        chart.setData(flatLoss(1'000'000, kSpike));
-        QVERIFY(showActive(chart, {400, 200}));
-        for (const bool isLogarithmic : {false, true}) {
-            chart.link().reset();
-            chart.link().setLogarithmic(isLogarithmic);
-            chart.logarithmicY()->setChecked(isLogarithmic);
-            while (chart.scene().x().values.length() > 100) {
-                chart.link().setCursor({});
-                const ChartScene scene = chart.scene();
-                const QPointF tip(scene.x().pixelOf(kSpike), scene.y().pixelOf(12));
-                QCOMPARE_LE(std::abs(redExtentOf(chart.grab().toImage()).top() - tip.y()), 2);
-
-                turnWheel(chart, tip, 5);
-                QCOMPARE_LE(std::abs(chart.scene().x().pixelOf(kSpike) - tip.x()), 0.01);
-                QCOMPARE(chart.accessibleDescription(), "step: 654,321\nloss: 12");
-            }
-        }
-    }
-
-    void theKeyboardReadsZoomsAndPans() {
-        LineChart chart("Loss");
-        chart.setData(flatLoss(20, 12));
-        chart.link().setSmoothingRadius(5);
-        QVERIFY(showActive(chart, {600, 200}));
-        for (int press = 0; press < 3; ++press) {
-            QTest::keyClick(&chart, Qt::Key_Right);
-        }
-        // Ten ones and a twelve.
-        QCOMPARE(chart.accessibleDescription(), "step: 12\nloss: 12, mean 2");
-
-        QTest::keyClicks(&chart, "wwww");
-        const double length = chart.scene().x().values.length();
-        QVERIFY(length < 6);
-        QTest::keyClicks(&chart, QString(40, 'd'));
-        QCOMPARE(chart.scene().x().values.end, 20);
-        QCOMPARE(chart.scene().x().values.length(), length);
-        QVERIFY2(chart.scene().y().values.end < 2, "the y axis fits what is in view");
-        QTest::keyClicks(&chart, "fxy");
-        QCOMPARE(chart.scene().x().values.start, 1);
-        QVERIFY(chart.scene().x().isLogarithmic && chart.scene().y().isLogarithmic);
-    }
-
-    void smoothedThroughputIsAllTheTokensOverAllTheTime() {
-        RunSnapshot run;
-        run.metrics.apply(RunStarted{.tokensPerStep = 100});
-        run.metrics.apply(StepFinished{.step = 1, .seconds = 1});
-        run.metrics.apply(StepFinished{.step = 2, .seconds = 9});
-        const Analysis unsound{.study = std::make_shared<Study>()};
-        const ChartedRun charted{.snapshot = &run, .analysis = &unsound};
-        const ChartData data =
-            metricChartOf(MetricChart::Throughput, {&charted, 1}, Progress::Step);
-        QCOMPARE(smoothedValue(data.curves[0], {0, 1}, 1), 200.0 / 10);
-    }
-
-    void aDivergedRunStillHasAxesAndIsMarked() {
-        Curve loss{.color = Qt::blue, .marksGaps = true};
-        for (const double value : {0.0, -1.0, 1e-300, 1.7e308, qQNaN(), qInf(), -1.7e308}) {
-            loss.x.append(static_cast<double>(loss.x.size()));
-            loss.y.append(value);
-        }
-        LineChart chart("Loss");
-        chart.resize(400, 200);
-        chart.setData({.curves = {loss}});
-        for (const bool isLogarithmic : {false, true}) {
-            chart.logarithmicY()->setChecked(isLogarithmic);
-            const QRect marks = redExtentOf(chart.grab().toImage());
-            QCOMPARE_LE(std::abs(marks.left() - chart.scene().x().pixelOf(4)), 2);
-            QCOMPARE_LE(std::abs(marks.right() - chart.scene().x().pixelOf(5)), 2);
-            QVERIFY(std::isfinite(chart.scene().y().values.length()));
-        }
-    }
-
-    void anSvgHasVectorsAndTextAndKeepsInsideItsAxes() {
-        const QTemporaryDir folder;
-        const QString name = "<b>a & b</b>";
-        LineChart chart("Loss");
-        chart.resize(400, 200);
-        chart.setData(flatLoss(10, 5, name));
-        chart.link().setZoom(Interval{3.5, 6.5});
-        exportPicture(chart, toPath(folder.filePath("loss.SVG")));
-        exportPicture(chart, toPath(folder.filePath("loss.png")));
-        QCOMPARE(QImage(folder.filePath("loss.png")).size(), QSize(800, 400));
-        QVERIFY_THROWS_EXCEPTION(InputError,
-                                 exportPicture(chart, toPath(folder.filePath("a.jpg"))));
-
-        QFile file(folder.filePath("loss.SVG"));
-        QVERIFY(file.open(QIODevice::ReadOnly));
-        const QByteArray svg = file.readAll();
-        QStringList texts;
-        for (QXmlStreamReader xml(svg); !xml.atEnd(); xml.readNext()) {
-            QVERIFY(!xml.hasError() && xml.name() != u"image");
-            if (xml.isStartElement() && xml.name() == u"text") {
-                texts << xml.readElementText().trimmed();
-            }
-        }
-        QVERIFY2(texts.contains(name) && texts.contains("5"), qPrintable(texts.join('|')));
-
-        QImage drawn(chart.size(), QImage::Format_RGB32);
-        QPainter painter(&drawn);
-        QSvgRenderer(svg).render(&painter);
-        const QRect expected = redExtentOf(chart.grab().toImage());
-        QVERIFY(expected.adjusted(-2, -2, 2, 2).contains(redExtentOf(drawn)));
-        QVERIFY(redExtentOf(drawn).contains(expected.adjusted(2, 2, -2, -2)));
-    }
 
     void theMeshIsExportedByKeyboard() {
         StudioDriver studio;
@@ -320,6 +123,36 @@ private Q_SLOTS:
         QVERIFY(svg.open(QIODevice::ReadOnly));
         const QByteArray text = svg.readAll();
         QVERIFY(text.contains("node 1") && !text.contains("Network"));
+    }
+
+    void anExportedLossSaysWhatItWasMeasuredOn() {
+        StudioDriver studio;
+        const RunFolder run = writeRun(studio, "run", planWith(R"({"pp": 2})", 4), runOf(3, 64, 1));
+        studio.open(run.path);
+        for (const char* title : {"Monitor", "Metrics"}) {
+            named<LineChart>(*turnTo(studio, title), "Loss")->setFocus();
+            const std::filesystem::path file = run.path / (title + std::string(".svg"));
+            studio.choosing(file, [&] { studio.press(QKeySequence("Ctrl+Shift+E")); });
+            QVERIFY2(toQt(readText(file, 1 << 20)).contains("measured on GPU"), title);
+        }
+    }
+
+    void aReaderKeepsLittleOfEachStepAndFewWarnings() {
+        constexpr int kSteps = 10'000;
+        StudioDriver studio;
+        std::vector<RunEvent> events = runOf(kSteps, 64, 1);
+        for (int warning = 0; warning < 100; ++warning) {
+            events.insert(events.end() - 1, Message{Severity::Warning, std::to_string(warning)});
+        }
+        RunReader reader(writeRun(studio, "run", {}, events));
+        const auto heapBytes = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
+        const std::size_t before = heapBytes();
+        reader.catchUp();
+        reader.takeLog();
+        // Less than the events themselves would take.
+        QCOMPARE_LT(heapBytes(), before + kSteps * sizeof(StepFinished));
+        QCOMPARE(reader.snapshot().metrics.values(Metric::Loss).size(), kSteps);
+        QCOMPARE(reader.snapshot().warnings, (std::vector<std::string>{"96", "97", "98", "99"}));
     }
 
     void gpusOnDifferentHostsStayApart() {
@@ -342,13 +175,15 @@ private Q_SLOTS:
                 step -= 6;
                 events.emplace_back(RunRestarted{.step = step});
             }
-            if (step > 6 && step % 25 != 0) {
+            if (step > 6 && step % 25 != 0 &&
+                !std::holds_alternative<RunRestarted>(events.back())) {
                 continue;
             }
             const RunFolder folder = writeRun(studio, "run", {}, events);
             const RunSnapshot run = snapshotOf(folder);
             const RunRecord record = readRun(folder);
             QCOMPARE(run.medianStepSeconds, record.medianStepSeconds());
+            QCOMPARE(toJsonLine(*run.lastStep), toJsonLine(record.steps.back()));
             QCOMPARE(run.metrics.values(Metric::Loss).size(), std::ssize(record.steps));
             for (int index = 0; index < std::ssize(record.steps); ++index) {
                 QCOMPARE(run.metrics.values(Metric::Loss)[index], record.steps[index].loss);
@@ -374,7 +209,7 @@ private Q_SLOTS:
         auto* offers = page->findChild<QMenu*>();
         Q_EMIT offers->aboutToShow();
         studio.choosing(other.path, [&] { offers->actions().constFirst()->trigger(); });
-        QVERIFY(await([&] { return dataOf("Loss").curves.size() == 2; }));
+        QVERIFY(eventually([&] { return dataOf("Loss").curves.size() == 2; }));
         QCOMPARE(rowsOf(runs).back(), "B|b|finished, on GPU|6|1.6667|2.00 s");
         QCOMPARE(rowsOf(differences), QStringList{"training.global_batch|4|8"});
         for (const auto& [name, value] : {std::pair("Gradient norm", 3.0),
@@ -440,7 +275,7 @@ private Q_SLOTS:
         runs.add(damaged);
         runs.add({damaged.path / "."});
         QCOMPARE(runs.all().size(), 1);
-        QVERIFY(await([&] { return !runs.all()[0].failure.isEmpty(); }));
+        QVERIFY(eventually([&] { return !runs.all()[0].failure.isEmpty(); }));
         QVERIFY2(runs.all()[0].failure.contains("plan.json"), qPrintable(runs.all()[0].failure));
 
         // Each is dropped while it is being read.
@@ -466,13 +301,13 @@ private Q_SLOTS:
         auto* mesh = named<MeshCanvas>(*page, "Measured mesh");
         const ChartData& planned = named<LineChart>(*page, "Planned memory")->data();
         const ChartData& measured = named<LineChart>(*page, "Measured memory")->data();
-        QVERIFY(await([&] { return mesh->heat()->isKnown() && !measured.curves.empty(); }));
+        QVERIFY(eventually([&] { return mesh->heat()->isKnown() && !measured.curves.empty(); }));
         QCOMPARE(mesh->heat()->readings->shareOf(MeshLens::Memory, 1), 0.5);
 
         QTest::keyClick(mesh, Qt::Key_H);
         QCOMPARE(studio.window().workspace().selection.rank(), 1);
         const double live = totalOf(predicted.ranks[1].timeline.memory[1].bytes);
-        QVERIFY(await([&] { return planned.curves.back().y[1] == live; }));
+        QVERIFY(eventually([&] { return planned.curves.back().y[1] == live; }));
         QCOMPARE(measured.curves.back().y[1], live + 2 * kGibibyte);
         QCOMPARE(measured.guides[0].value, 4.0 * kGibibyte);
         QCOMPARE(planned.provenance, Provenance::Simulated);
@@ -485,7 +320,7 @@ private Q_SLOTS:
             points, {}, [](const MemoryPoint& point) { return totalOf(point.bytes); });
         const QPointF nearPeak(chart->scene().x().pixelOf(peak.seconds) - 1, 100);
         QTest::mouseClick(chart, Qt::LeftButton, {}, nearPeak.toPoint());
-        QVERIFY(await([&] { return tensors->isVisible(); }));
+        QVERIFY(eventually([&] { return tensors->isVisible(); }));
         QVERIFY(!rowsOf(tensors).filter("attention").isEmpty());
         const QString summary = tensors->parentWidget()->findChild<QLabel*>()->text();
         QVERIFY2(summary.startsWith(toQt(formatBytes(totalOf(peak.bytes)))), qPrintable(summary));
@@ -508,7 +343,7 @@ private Q_SLOTS:
             "training": {"seq_len": 64, "global_batch": 12500}})"));
         auto* mesh = studio.visible<MeshCanvas>();
         studio.click("Colour by memory");
-        QVERIFY(await([&] { return mesh->heat()->isKnown(); }));
+        QVERIFY(eventually([&] { return mesh->heat()->isKnown(); }));
         const QImage image = mesh->grab().toImage();
         const auto shadeOf = [&](int rank) {
             return qGray(image.pixel(mesh->meshGeometry().device(rank).center().toPoint()));
@@ -520,7 +355,7 @@ private Q_SLOTS:
 
         // An edit takes the figures away until they are of the new plan.
         studio.click("Decrease tp");
-        QVERIFY(await([&] { return mesh->heat()->isKnown(); }));
+        QVERIFY(eventually([&] { return mesh->heat()->isKnown(); }));
         QCOMPARE(mesh->heat()->readings->memory.size(), 50'000);
     }
 };

@@ -162,7 +162,8 @@ private Q_SLOTS:
             lab.click("Run");
             QTRY_VERIFY_WITH_TIMEOUT(hasChildProcess(), kPatienceMilliseconds);
         }
-        QVERIFY(!hasChildProcess());
+        // The window does not wait for them.
+        QTRY_VERIFY_WITH_TIMEOUT(!hasChildProcess(), kPatienceMilliseconds);
     }
 };
 

@@ -1,7 +1,7 @@
 #include "app/studio/document/analysis.h"
-#include "app/studio/search/cell_table.h"
 #include "app/studio/search/search_session.h"
 #include "app/studio/search/trade_off_plot.h"
+#include "app/studio/widgets/cell_table.h"
 #include "app/studio/widgets/controls.h"
 #include "tests/studio/studio_driver.h"
 

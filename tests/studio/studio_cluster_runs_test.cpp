@@ -1,8 +1,8 @@
 #include "app/studio/look/text.h"
 #include "app/studio/runs/rank_map.h"
-#include "app/studio/search/cell_table.h"
 #include "app/studio/targets/askpass.h"
 #include "app/studio/targets/prompt_dialog.h"
+#include "app/studio/widgets/cell_table.h"
 #include "app/studio/widgets/controls.h"
 #include "core/checkpoint/shelf.h"
 #include "core/trace/run_record.h"
@@ -126,7 +126,7 @@ public:
             await([&] { return start->isEnabled() || isRefused(); });
             clickButton(dialog, "Run");
             if (!await([&] { return dialog->isHidden() || isRefused(); }) || isRefused()) {
-                qWarning().noquote() << reportIn(dialog);
+                qWarning().noquote() << dialog->findChild<QTextBrowser*>()->toPlainText();
                 dialog->close();
             }
         });

@@ -17,12 +17,6 @@ constexpr const char* kHugePlan = R"({"weft": 1,
   "mesh": {"pp": 16, "dp": 128, "tp": 8},
   "training": {"seq_len": 8192, "global_batch": 16384, "precision": "bf16"}})";
 
-void turnWheel(QWidget* widget, QPointF position, int notches) {
-    QWheelEvent event(position, widget->mapToGlobal(position), {}, {0, 120 * notches}, {}, {},
-                      Qt::NoScrollPhase, false);
-    QApplication::sendEvent(widget, &event);
-}
-
 } // namespace
 
 class StudioDrawingTest : public QObject {
@@ -55,7 +49,7 @@ private Q_SLOTS:
 
         std::vector details{scene.detail()};
         for (int notch = 0; notch < 30; ++notch) {
-            turnWheel(view, cursor, 1);
+            turnWheel(*view, cursor, 1);
             view->repaint();
             if (scene.detail() != details.back()) {
                 details.push_back(scene.detail());

@@ -46,6 +46,12 @@ void clickButton(const QWidget* parent, const QString& label) {
     brokenInvariant("no button says " + label.toStdString());
 }
 
+void turnWheel(QWidget& widget, QPointF position, int notches) {
+    QWheelEvent event(position, widget.mapToGlobal(position), {}, {0, 120 * notches}, {}, {},
+                      Qt::NoScrollPhase, false);
+    QCoreApplication::sendEvent(&widget, &event);
+}
+
 bool eventually(const std::function<bool()>& condition) {
     return QTest::qWaitFor(condition, kPatienceMilliseconds);
 }
@@ -103,11 +109,12 @@ void StudioDriver::drop(const std::vector<std::filesystem::path>& paths) {
 }
 
 void StudioDriver::awaitOpened() {
-    WEFT_CHECK(eventually([this] { return !m_window.isOpening(); }));
+    WEFT_CHECK(eventually([this] { return !m_window.isOpening() && !document().isSaving(); }));
 }
 
 void StudioDriver::awaitLoaded() {
-    WEFT_CHECK(QTest::qWaitFor([this] { return m_window.isLoaded(); }, kPatienceMilliseconds));
+    WEFT_CHECK(QTest::qWaitFor([this] { return m_window.isLoaded() && !document().isSaving(); },
+                               kPatienceMilliseconds));
     // Layouts and paints are posted events.
     QCoreApplication::processEvents();
 }

@@ -68,7 +68,7 @@ public:
                     const std::function<void(QWidget*)>& reply);
 
 private:
-    /// Until what a click or a key has begun to open has arrived.
+    /// Until what a click or a key has begun to open has arrived, or to save is written.
     void awaitOpened();
 
     template <class Widget, class Predicate>
@@ -87,6 +87,8 @@ private:
 
 /// Clicks the visible button under `parent` with that text or accessible name.
 void clickButton(const QWidget* parent, const QString& label);
+
+void turnWheel(QWidget& widget, QPointF position, int notches);
 
 /// Runs the event loop until `condition` holds, or patience is at its end.
 bool eventually(const std::function<bool()>& condition);

@@ -5,6 +5,7 @@
 #include "app/studio/timeline/timeline_view.h"
 #include "app/studio/widgets/controls.h"
 #include "tests/studio/studio_driver.h"
+#include "tests/support/plans.h"
 
 #include <QLabel>
 #include <QPlainTextEdit>
@@ -86,6 +87,9 @@ private Q_SLOTS:
         RunningStudio studio;
         const std::filesystem::path file = studio.write("plan.json", kEndlessPlan);
         studio.open(file);
+        studio.write("text.txt", QByteArray::fromStdString(test::seededSentences()));
+        studio.document().setField("data.path", {std::string("text.txt")});
+        studio.awaitLoaded();
         studio.click("Increase dp");
         studio.click("Increase tp");
         studio.press(QKeySequence::Undo);

@@ -5,6 +5,7 @@
 #include "app/studio/timeline/indexed_timeline.h"
 #include "core/plan/plan_file.h"
 #include "tests/studio/studio_driver.h"
+#include "tests/support/plans.h"
 
 #include <QApplication>
 #include <QLabel>
@@ -64,6 +65,9 @@ private Q_SLOTS:
         StudioDriver studio;
         const std::filesystem::path file = studio.write("plan.json", kSmallLlama);
         studio.open(file);
+        studio.write("text.txt", QByteArray::fromStdString(test::seededSentences()));
+        studio.document().setField("data.path", {std::string("text.txt")});
+        studio.awaitLoaded();
         studio.click("Sharding");
         studio.click("Feed-forward");
         QCOMPARE(trafficOf(studio.analysis(), BlockPart::FeedForward),

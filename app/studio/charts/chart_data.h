@@ -63,6 +63,7 @@ struct ChartData {
     std::optional<QPointF> reach;
     Provenance provenance = Provenance::Measured; ///< Of its layers.
     QString placeholder;                          ///< Shown while it has no points.
+    QString source;                               ///< See Picture::source.
 };
 
 /// How the x axis is looked at. Charts may share one.

@@ -45,6 +45,7 @@ public:
     const ChartData& data() const { return m_data; }
     ChartLink& link() const { return *m_link; }
     ChartScene scene() const;
+    QString source() const override { return m_data.source; }
     /// Checkable.
     QAction* logarithmicY() const { return m_logarithmicY; }
 

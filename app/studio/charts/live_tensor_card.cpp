@@ -1,7 +1,7 @@
 #include "app/studio/charts/live_tensor_card.h"
 
 #include "app/studio/look/text.h"
-#include "app/studio/search/cell_table.h"
+#include "app/studio/widgets/cell_table.h"
 #include "core/analysis/live_tensors.h"
 #include "core/base/units.h"
 
@@ -74,17 +74,17 @@ void LiveTensorCard::present(const std::shared_ptr<const Program>& program,
                  {});
         return;
     }
-    m_work.start([=] { return analysis::liveTensorsAt(*program, *timeline, seconds); },
-                 [showRows, seconds](const analysis::LiveMemory& live) {
-                     std::vector<TableRow> rows;
-                     rows.reserve(live.tensors.size());
-                     for (const analysis::LiveTensor& tensor : live.tensors) {
-                         rows.push_back({{toQt(tensor.name)},
-                                         {toQt(formatCount(tensor.copies))},
-                                         {toQt(formatBytes(tensor.bytes))}});
-                     }
-                     showRows(summaryOfLive(live, seconds), std::move(rows));
-                 });
+    m_work.compute([=] { return analysis::liveTensorsAt(*program, *timeline, seconds); },
+                   [showRows, seconds](const analysis::LiveMemory& live) {
+                       std::vector<TableRow> rows;
+                       rows.reserve(live.tensors.size());
+                       for (const analysis::LiveTensor& tensor : live.tensors) {
+                           rows.push_back({{toQt(tensor.name)},
+                                           {toQt(formatCount(tensor.copies))},
+                                           {toQt(formatBytes(tensor.bytes))}});
+                       }
+                       showRows(summaryOfLive(live, seconds), std::move(rows));
+                   });
 }
 
 void LiveTensorCard::dismiss() {

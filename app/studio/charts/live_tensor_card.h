@@ -1,7 +1,7 @@
 #pragma once
 
-#include "app/studio/interchange/latest_work.h"
 #include "app/studio/widgets/controls.h"
+#include "app/studio/work/background_task.h"
 
 namespace weft {
 struct Program;
@@ -31,7 +31,7 @@ private:
     QLabel* m_source;
     QLabel* m_summary;
     CellTable* m_table;
-    LatestWork m_work;
+    BackgroundTask m_work{1};
 };
 
 } // namespace weft::studio

@@ -1,16 +1,15 @@
-#include "app/studio/charts/memory_page.h"
-
 #include "app/studio/charts/line_chart.h"
 #include "app/studio/charts/live_tensor_card.h"
 #include "app/studio/charts/step_memory_card.h"
 #include "app/studio/document/analysis.h"
 #include "app/studio/document/workspace.h"
-#include "app/studio/interchange/latest_work.h"
 #include "app/studio/mesh/lens_switch.h"
 #include "app/studio/mesh/mesh_canvas.h"
 #include "app/studio/run/memory_chart.h"
 #include "app/studio/run/run_controller.h"
 #include "app/studio/widgets/controls.h"
+#include "app/studio/window/pages.h"
+#include "app/studio/work/background_task.h"
 
 #include <QBoxLayout>
 
@@ -122,18 +121,17 @@ private:
         m_step->clear(whyNothingIsSimulated(), whyNothingIsMeasured());
         m_history->link().reset();
         m_readingWork.cancel();
-        m_isReading = false;
         m_readings = {};
         showReadings();
     }
 
     /// One piece of work at a time: news that overtook each would leave nothing to show.
     void refreshReadings() {
-        m_hasNews = std::exchange(m_isReading, true);
+        m_hasNews = m_readingWork.isBusy();
         if (m_hasNews) {
             return;
         }
-        m_readingWork.start(
+        m_readingWork.compute(
             [study = m_study, run = m_run.snapshot(), isRun = hasRun(), known = m_readings] {
                 return SideBySide<SharedReadings>{
                     known.simulated
@@ -145,7 +143,6 @@ private:
             },
             [this](const SideBySide<SharedReadings>& readings) {
                 m_readings = readings;
-                m_isReading = false;
                 showReadings();
                 if (m_hasNews) {
                     refreshReadings();
@@ -177,15 +174,22 @@ private:
 
     std::shared_ptr<const Study> m_study;
     SideBySide<SharedReadings> m_readings;
-    bool m_isReading = false;
     bool m_hasNews = false;
-    LatestWork m_readingWork;
+    BackgroundTask m_readingWork{1};
 };
 
 } // namespace
 
-QWidget* makeMemoryPage(const RunController& run, Workspace& workspace) {
-    return new MemoryPage(run, workspace);
+PageEntry memoryPage() {
+    return {
+        .stage = WorkStage::Analyse,
+        .title = QObject::tr("Memory"),
+        .purpose = QObject::tr(
+            "See how full each rank is and how busy each link, planned beside measured."),
+        .shortcut = "Ctrl+8",
+        .manual = "studio.md#memory",
+        .need = PageNeed::Plan,
+        .make = [](const PageContext& with) { return new MemoryPage(with.run, with.workspace); }};
 }
 
 } // namespace weft::studio

@@ -1,6 +1,7 @@
 #include "app/studio/charts/metric_charts.h"
 
 #include "app/studio/document/analysis.h"
+#include "app/studio/look/text.h"
 #include "app/studio/look/theme.h"
 #include "app/studio/run/run_snapshot.h"
 
@@ -211,6 +212,15 @@ AxisUnit metricUnitOf(MetricChart chart, std::span<const ChartedRun> runs, const
 
 } // namespace
 
+QString sourceOfRuns(std::span<const ChartedRun> runs) {
+    QStringList processors;
+    for (const ChartedRun& run : runs) {
+        processors << toQt(processorOf(run.snapshot->venue()));
+    }
+    processors.removeDuplicates();
+    return QObject::tr("measured on %1").arg(processors.join(QObject::tr(" and ")));
+}
+
 ChartData metricChartOf(MetricChart chart, std::span<const ChartedRun> runs, Progress by) {
     ChartData data{.xUnit = progressUnitOf(runs, by),
                    .hasWholeX = by != Progress::Time,
@@ -224,6 +234,7 @@ ChartData metricChartOf(MetricChart chart, std::span<const ChartedRun> runs, Pro
     if (chart == MetricChart::Mfu && data.curves.empty()) {
         data.placeholder = QObject::tr("Needs a plan that can be simulated: see Problems.");
     }
+    data.source = sourceOfRuns(runs);
     data.yUnit = metricUnitOf(chart, runs, data);
     return data;
 }

@@ -34,6 +34,9 @@ enum class MetricChart : std::uint8_t {
     Divergence,
 };
 
+/// "measured on CPU and GPU".
+QString sourceOfRuns(std::span<const ChartedRun> runs);
+
 /// The measured curves, and as dashed levels whatever the simulator predicts of them.
 ChartData metricChartOf(MetricChart chart, std::span<const ChartedRun> runs, Progress by);
 

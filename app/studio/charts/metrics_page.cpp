@@ -1,11 +1,10 @@
-#include "app/studio/charts/metrics_page.h"
-
 #include "app/studio/charts/line_chart.h"
 #include "app/studio/charts/overlaid_runs.h"
 #include "app/studio/charts/overlay_panel.h"
 #include "app/studio/look/text.h"
 #include "app/studio/run/run_controller.h"
 #include "app/studio/widgets/controls.h"
+#include "app/studio/window/pages.h"
 #include "core/base/units.h"
 
 #include <QAction>
@@ -225,15 +224,12 @@ private:
             return;
         }
         std::vector<ChartedRun> runs;
-        QStringList processors;
         for (const OverlaidRun& run : m_runs->all()) {
             if (run.isRead()) {
                 runs.push_back(run.charted);
-                processors << toQt(processorOf(run.charted.snapshot->venue()));
             }
         }
-        processors.removeDuplicates();
-        m_source->setText(tr("MEASURED ON %1").arg(processors.join(tr(" AND "))));
+        m_source->setText(sourceOfRuns(runs).toUpper());
         m_source->setVisible(!runs.empty());
         const auto by = static_cast<Progress>(m_progress->checkedId());
         bool hasPreferences = false;
@@ -259,8 +255,15 @@ private:
 
 } // namespace
 
-QWidget* makeMetricsPage(const RunController& run, Workspace&) {
-    return new MetricsPage(run);
+PageEntry metricsPage() {
+    return {.stage = WorkStage::Analyse,
+            .title = QObject::tr("Metrics"),
+            .purpose = QObject::tr(
+                "Overlay several runs' loss, throughput and memory, and compare their plans."),
+            .shortcut = "Ctrl+7",
+            .manual = "studio.md#metrics",
+            .need = PageNeed::Nothing,
+            .make = [](const PageContext& with) { return new MetricsPage(with.run); }};
 }
 
 } // namespace weft::studio

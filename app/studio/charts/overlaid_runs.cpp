@@ -4,8 +4,6 @@
 #include "app/studio/run/run_controller.h"
 #include "app/studio/run/run_reader.h"
 
-#include <condition_variable>
-
 namespace weft::studio {
 namespace {
 
@@ -14,13 +12,6 @@ constexpr std::chrono::milliseconds kOverlayPollInterval{500};
 bool areSameRun(const RunFolder& one, const RunFolder& other) {
     std::error_code missing;
     return one.path == other.path || equivalent(one.path, other.path, missing);
-}
-
-void pauseUnlessCancelled(const std::stop_token& cancellation) {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_for(lock, cancellation, kOverlayPollInterval,
-                                           [] { return false; });
 }
 
 } // namespace
@@ -91,24 +82,16 @@ void OverlaidRuns::follow(Added& run) {
     const auto work = [this, &run, folder = run.folder](const BackgroundTask::Line& line) {
         const auto analysis = analyse(loadDraft(folder.plan()), Host::detect());
         RunReader reader(folder);
-        bool hasNews = true;
-        while (!reader.hasEnded() && !line.cancellation().stop_requested()) {
-            hasNews = reader.read() || hasNews;
-            reader.takeLog();
-            if (!reader.isCaughtUp() && !reader.hasEnded()) {
-                continue;
-            }
-            if (std::exchange(hasNews, false)) {
+        do {
+            if (reader.catchUp(line.cancellation())) {
+                reader.takeLog();
                 line.post([this, &run, analysis, snapshot = reader.snapshot()] {
                     run.analysis = analysis;
                     run.snapshot = snapshot;
                     Q_EMIT changed();
                 });
             }
-            if (!reader.hasEnded()) {
-                pauseUnlessCancelled(line.cancellation());
-            }
-        }
+        } while (!reader.hasEnded() && restFor(kOverlayPollInterval, line.cancellation()));
     };
     run.reading.start(work, [this, &run](const QString& failure) {
         run.failure = failure;

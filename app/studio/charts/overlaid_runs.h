@@ -2,7 +2,7 @@
 
 #include "app/studio/charts/metric_charts.h"
 #include "app/studio/run/run_snapshot.h"
-#include "app/studio/targets/background_task.h"
+#include "app/studio/work/background_task.h"
 #include "core/trace/run_folder.h"
 
 #include <QObject>

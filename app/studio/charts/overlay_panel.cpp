@@ -2,7 +2,7 @@
 
 #include "app/studio/charts/overlay_tables.h"
 #include "app/studio/look/text.h"
-#include "app/studio/search/cell_table.h"
+#include "app/studio/widgets/cell_table.h"
 #include "app/studio/widgets/controls.h"
 #include "app/studio/window/prompts.h"
 #include "runtime/remote/run_list.h"
@@ -97,14 +97,12 @@ private:
         m_offers->clear();
         m_offers->addAction(tr("From a folder…"), this, &OverlayPanel::chooseFolder);
         m_offers->addSeparator();
-        const auto work = [this](const BackgroundTask::Line& line) {
-            line.post([this, listed = remote::listRuns()] { offer(listed); });
-        };
-        m_listing.start(work, [this](const QString& failure) {
-            if (!failure.isEmpty()) {
+        m_listing.compute(
+            [] { return remote::listRuns(); },
+            [this](std::vector<remote::ListedRun> listed) { offer(std::move(listed)); },
+            [this](const QString& failure) {
                 m_offers->addAction(failure.simplified().replace('&', "&&"))->setEnabled(false);
-            }
-        });
+            });
     }
 
     void offer(std::vector<remote::ListedRun> listed) {

@@ -2,7 +2,7 @@
 
 #include "app/studio/document/analysis.h"
 #include "app/studio/look/text.h"
-#include "app/studio/search/cell_table.h"
+#include "app/studio/widgets/cell_table.h"
 #include "core/base/units.h"
 #include "core/plan/fields.h"
 #include "core/search/comparison.h"

@@ -4,6 +4,7 @@
 #include "app/studio/look/text.h"
 #include "app/studio/look/theme.h"
 #include "app/studio/widgets/controls.h"
+#include "app/studio/widgets/picture.h"
 #include "app/studio/window/prompts.h"
 #include "core/base/files.h"
 
@@ -19,6 +20,7 @@ namespace weft::studio {
 namespace {
 
 constexpr int kPngScale = 2;
+constexpr int kFooterHeight = 22;
 
 bool isControl(const QWidget* widget) {
     return qobject_cast<const QAbstractButton*>(widget) != nullptr ||
@@ -35,14 +37,36 @@ void renderWithoutControls(QPainter& painter, QWidget& widget, QPoint origin) {
     }
 }
 
+/// What the page around it would have said.
+QString footerOf(QWidget& whole) {
+    QStringList sources;
+    QWidgetList widgets = whole.findChildren<QWidget*>();
+    widgets << &whole;
+    for (const QWidget* widget : std::as_const(widgets)) {
+        const auto* picture = dynamic_cast<const Picture*>(widget);
+        if (picture != nullptr && (picture == &whole || picture->isVisibleTo(&whole))) {
+            sources << picture->source();
+        }
+    }
+    sources.removeAll(QString());
+    sources.removeDuplicates();
+    return sources.join("; ");
+}
+
+QRect frameOf(QWidget& picture) {
+    return picture.rect().adjusted(0, 0, 0, footerOf(picture).isEmpty() ? 0 : kFooterHeight);
+}
+
 void renderOn(QPaintDevice& device, QWidget& picture) {
     QPainter painter(&device);
-    painter.fillRect(picture.rect(), theme().surface);
+    painter.fillRect(frameOf(picture), theme().surface);
     renderWithoutControls(painter, picture, {});
+    drawLine(painter, QRectF(11, picture.height(), picture.width() - 22, kFooterHeight),
+             footerOf(picture), {.alignment = Qt::AlignRight});
 }
 
 QByteArray pngOf(QWidget& picture) {
-    QImage image(picture.size() * kPngScale, QImage::Format_RGB32);
+    QImage image(frameOf(picture).size() * kPngScale, QImage::Format_RGB32);
     image.setDevicePixelRatio(kPngScale);
     renderOn(image, picture);
     QBuffer png;
@@ -54,8 +78,8 @@ QByteArray svgOf(QWidget& picture) {
     QBuffer svg;
     QSvgGenerator generator;
     generator.setOutputDevice(&svg);
-    generator.setSize(picture.size());
-    generator.setViewBox(picture.rect());
+    generator.setSize(frameOf(picture).size());
+    generator.setViewBox(frameOf(picture));
     generator.setResolution(picture.logicalDpiX());
     generator.setTitle("Weft");
     generator.setDescription({});

@@ -9,9 +9,9 @@ class QWidget;
 
 namespace weft::studio {
 
-/// Saves what `picture` and its children show, without their buttons and scroll bars. The suffix
-/// chooses the format: .png, at twice the size on screen, or .svg, in vectors and text. Throws
-/// InputError for another suffix, and std::system_error.
+/// Saves what `picture` and its children show, without their buttons and scroll bars, over a line
+/// that says where the figures come from. The suffix chooses the format: .png, at twice the size on
+/// screen, or .svg, in vectors and text. Throws InputError for another, and std::system_error.
 void exportPicture(QWidget& picture, const std::filesystem::path& file);
 
 /// Offers "Export picture…" in the picture's context menu, and on Ctrl+Shift+E while it has the

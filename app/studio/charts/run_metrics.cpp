@@ -26,12 +26,35 @@ const Series& RunMetrics::positions(Metric metric, Progress by) const {
     return metric == Metric::ValidationLoss ? m_validations[by] : m_steps[by];
 }
 
+std::optional<StepFinished> RunMetrics::lastStep() const {
+    if (m_values[Metric::Loss].isEmpty()) {
+        return std::nullopt;
+    }
+    const auto lastOf = [this](Metric metric) {
+        return m_values[metric].isEmpty() ? std::nullopt : std::optional(m_values[metric].back());
+    };
+    StepFinished step{.step = std::llround(m_steps[Progress::Step].back()),
+                      .loss = *lastOf(Metric::Loss),
+                      .gradientNorm = *lastOf(Metric::GradientNorm),
+                      .learningRate = *lastOf(Metric::LearningRate),
+                      .seconds = *lastOf(Metric::StepSeconds),
+                      .elapsedSeconds = m_steps[Progress::Time].back(),
+                      .lossScale = *lastOf(Metric::LossScale)};
+    PreferenceFigures& figures = step.preference;
+    figures.rejectedReward = lastOf(Metric::RejectedReward);
+    figures.accuracy = lastOf(Metric::Accuracy);
+    figures.divergence = lastOf(Metric::Divergence);
+    (figures.accuracy ? figures.chosenReward : figures.reward) = lastOf(Metric::Reward);
+    return step;
+}
+
 void RunMetrics::addStep(const StepFinished& step) {
     addPosition(m_steps, static_cast<double>(step.step), step.elapsedSeconds);
     m_values[Metric::Loss].append(step.loss);
     m_values[Metric::GradientNorm].append(step.gradientNorm);
     m_values[Metric::LearningRate].append(step.learningRate);
     m_values[Metric::LossScale].append(step.lossScale);
+    m_values[Metric::StepSeconds].append(step.seconds);
     if (const PreferenceFigures& figures = step.preference; figures.reward && figures.divergence) {
         m_values[Metric::Reward].append(*figures.reward);
         m_values[Metric::Divergence].append(*figures.divergence);

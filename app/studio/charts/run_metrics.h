@@ -13,6 +13,7 @@ enum class Metric : std::uint8_t {
     GradientNorm,
     LearningRate,
     LossScale,
+    StepSeconds,
     TokensPerSecond, ///< Not a number for steps taken over from an earlier run.
     ValidationLoss,
     Memory, ///< Of the fullest rank: resident bytes, or on a GPU the driver's count.
@@ -28,7 +29,7 @@ enum class Metric : std::uint8_t {
 
 namespace weft {
 WEFT_ENUM_NAMES(studio::Progress, "step", "tokens", "time");
-WEFT_ENUM_NAMES(studio::Metric, "loss", "gradient_norm", "learning_rate", "loss_scale",
+WEFT_ENUM_NAMES(studio::Metric, "loss", "gradient_norm", "learning_rate", "loss_scale", "seconds",
                 "tokens_per_second", "validation_loss", "memory", "reward", "rejected_reward",
                 "margin", "accuracy", "kl");
 } // namespace weft
@@ -44,6 +45,8 @@ public:
     const Series& values(Metric metric) const { return m_values[metric]; }
     /// Where each of those values lies.
     const Series& positions(Metric metric, Progress by) const;
+    /// The latest step, as far as the curves have its figures.
+    std::optional<StepFinished> lastStep() const;
 
 private:
     using Positions = EnumArray<Progress, Series>;

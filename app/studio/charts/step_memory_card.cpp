@@ -3,6 +3,7 @@
 #include "app/studio/charts/line_chart.h"
 #include "app/studio/charts/live_tensor_card.h"
 #include "app/studio/charts/memory_stack.h"
+#include "app/studio/look/provenance.h"
 #include "app/studio/look/text.h"
 #include "app/studio/run/run_snapshot.h"
 #include "core/base/units.h"
@@ -117,7 +118,7 @@ void StepMemoryCard::present(const std::shared_ptr<const Study>& study, const Ru
         alignStacks(stacks.first, stacks.second);
         return stacks;
     };
-    m_work.start(stack, [this, subject](const std::pair<ChartData, ChartData>& stacks) {
+    m_work.compute(stack, [this, subject](const std::pair<ChartData, ChartData>& stacks) {
         showStacks(subject, stacks.first, stacks.second);
     });
 }
@@ -133,7 +134,7 @@ void StepMemoryCard::showStacks(const Subject& subject, const ChartData& simulat
                         .arg(toQt(subject.study->program->nameOfRank(stage))));
     m_simulated->present(tr("SIMULATED"), {}, simulated);
     if (subject.measured) {
-        m_measured->present(tr("MEASURED ON %1").arg(toQt(processorOf(subject.venue))),
+        m_measured->present(measuredOn(subject.venue).toUpper(),
                             tr(", in step %1").arg(toQt(formatCount(subject.measured->step))),
                             measured);
     }

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "app/studio/charts/chart_data.h"
-#include "app/studio/interchange/latest_work.h"
 #include "app/studio/widgets/controls.h"
+#include "app/studio/work/background_task.h"
 #include "core/trace/run_event.h"
 
 namespace weft {
@@ -50,7 +50,7 @@ private:
     StackView* m_measured;
     Subject m_wanted;
     Subject m_shown;
-    LatestWork m_work;
+    BackgroundTask m_work{1};
 };
 
 } // namespace weft::studio

@@ -1,15 +1,15 @@
-#include "app/studio/cluster/cluster_page.h"
-
 #include "app/studio/cluster/calibration_summary.h"
 #include "app/studio/cluster/collective_plots.h"
 #include "app/studio/cluster/measure_panel.h"
 #include "app/studio/cluster/measurer.h"
 #include "app/studio/document/analysis.h"
 #include "app/studio/document/workspace.h"
-#include "app/studio/lab/menu_box.h"
+#include "app/studio/look/provenance.h"
 #include "app/studio/look/text.h"
 #include "app/studio/widgets/controls.h"
 #include "app/studio/widgets/figure_strip.h"
+#include "app/studio/widgets/menu_box.h"
+#include "app/studio/window/pages.h"
 #include "core/base/units.h"
 #include "runtime/launch/bench_run.h"
 
@@ -182,8 +182,8 @@ private:
         if (report == nullptr) {
             m_overlap->setSource(tr("NOT MEASURED"), Look::SimulatedTag, tr("Run the benchmark"));
         } else {
-            m_overlap->setSource(tr("MEASURED ON %1").arg(toQt(processorOf(report->venue))),
-                                 Look::MeasuredTag, toQt(counted(report->ranks, "rank")));
+            m_overlap->setSource(measuredOn(report->venue).toUpper(), Look::MeasuredTag,
+                                 toQt(counted(report->ranks, "rank")));
         }
         m_overlap->setFigures(overlapFigures(report));
     }
@@ -201,8 +201,15 @@ private:
 
 } // namespace
 
-QWidget* makeClusterPage(Workspace& workspace) {
-    return new ClusterPage(workspace);
+PageEntry clusterPage() {
+    return {.stage = WorkStage::Design,
+            .title = QObject::tr("Cluster"),
+            .purpose =
+                QObject::tr("See what collectives cost on the plan's links, and measure your own."),
+            .shortcut = "Ctrl+K",
+            .manual = "calibration.md",
+            .need = PageNeed::Plan,
+            .make = [](const PageContext& with) { return new ClusterPage(with.workspace); }};
 }
 
 } // namespace weft::studio

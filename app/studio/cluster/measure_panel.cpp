@@ -2,9 +2,9 @@
 
 #include "app/studio/cluster/measurer.h"
 #include "app/studio/document/plan_document.h"
-#include "app/studio/lab/menu_box.h"
 #include "app/studio/look/text.h"
 #include "app/studio/widgets/controls.h"
+#include "app/studio/widgets/menu_box.h"
 #include "runtime/launch/destination.h"
 
 #include <QBoxLayout>

@@ -22,8 +22,7 @@ QString asSentences(const Diagnostic& diagnostic) {
 Study soundStudyOf(const Plan& plan, const Host& host) {
     Study studied = study(plan, host);
     if (!studied.prediction) {
-        const Diagnostic& first =
-            *std::ranges::find(studied.diagnostics.all(), Severity::Error, &Diagnostic::severity);
+        const Diagnostic& first = studied.diagnostics.firstError();
         throw InputError(first.field + ": " + first.message, "Mend the plan on the Plan page.");
     }
     return studied;
@@ -44,11 +43,6 @@ Measurer::Measurer(Workspace& workspace, QObject* parent)
     connect(&workspace.document, &PlanDocument::changed, this, &Measurer::dismissOutcome);
 }
 
-Measurer::~Measurer() {
-    cancel();
-    m_worker.waitForDone();
-}
-
 void Measurer::dismissOutcome() {
     m_outcome.clear();
     Q_EMIT changed();
@@ -56,35 +50,33 @@ void Measurer::dismissOutcome() {
 
 void Measurer::benchmark(Venue venue) {
     const BenchOptions options{m_workspace.document.plan(), venue};
-    start(tr("Timing collectives…"), [this, options](const Watcher& watcher) -> Ending {
-        const std::optional<BenchReport> report = benchCollectives(options, watcher);
-        return [this, report] {
-            m_benchReport = std::make_shared<const BenchReport>(*report);
+    start(tr("Timing collectives…"), [options](const Host&, const Watcher& watcher) -> Ending {
+        return [report = benchCollectives(options, watcher)](Measurer& self) {
+            self.m_benchReport = std::make_shared<const BenchReport>(*report);
             Diagnostics advice = report->advice;
             if (const std::int64_t wrong = report->result.wrongElements(); wrong > 0) {
                 advice.error({}, "The collectives gave " + counted(wrong, "wrong value"),
                              "Do not train on these ranks.");
             }
-            Q_EMIT benchmarked();
-            conclude({}, advice);
+            Q_EMIT self.benchmarked();
+            self.conclude({}, advice);
         };
     });
 }
 
 void Measurer::calibrate(Venue venue) {
     const Plan plan = m_workspace.document.plan();
-    start(tr("Timing kernels and links…"), [this, plan, venue](const Watcher& watcher) {
-        const Study studied = soundStudyOf(plan, m_workspace.predictor.host());
+    start(tr("Timing kernels and links…"), [plan, venue](const Host& host, const Watcher& watcher) {
+        const Study studied = soundStudyOf(plan, host);
         const std::optional<Measurement> measurement = measureCluster(
             *studied.job, *studied.program, venue, kUsualCalibrationSeconds, watcher);
-        return measurement ? adoptionOf(plan, *measurement) : Ending();
+        return measurement ? adoptionOf(plan, *measurement, host) : Ending();
     });
 }
 
 void Measurer::calibrateFromRun(const std::filesystem::path& folder) {
     const Plan plan = m_workspace.document.plan();
-    start(tr("Reading the run…"), [this, plan, folder](const Watcher&) {
-        const Host& host = m_workspace.predictor.host();
+    start(tr("Reading the run…"), [plan, folder](const Host& host, const Watcher&) {
         const Measurement measurement = measurementOfRun({folder}, plan.calibration, host);
         const std::string device = soundStudyOf(plan, host).job->cluster.device.id;
         if (device != measurement.calibration.device) {
@@ -92,83 +84,91 @@ void Measurer::calibrateFromRun(const std::filesystem::path& folder) {
                                  ", and the open plan is for " + device,
                              "Change cluster.device, or run the plan on its own device.");
         }
-        return adoptionOf(plan, measurement);
+        return adoptionOf(plan, measurement, host);
     });
 }
 
 void Measurer::importFiles(const std::vector<std::filesystem::path>& files) {
     const Plan plan = m_workspace.document.plan();
-    start(tr("Reading the files…"), [this, plan, files](const Watcher&) -> Ending {
-        const Host& host = m_workspace.predictor.host();
+    start(tr("Reading the files…"), [plan, files](const Host& host, const Watcher&) -> Ending {
         Diagnostics diagnostics;
         const std::optional<Plan> described = withClusterFiles(plan, files, host, diagnostics);
         const QString headline = described ? tr("Imported. ") + stepChangeOf(plan, *described, host)
                                            : tr("Nothing was imported.");
-        return [this, plan, files, described, headline, diagnostics] {
-            if (m_workspace.document.plan() != plan) {
-                importFiles(files);
+        return [plan, files, described, headline, diagnostics](Measurer& self) {
+            PlanDocument& document = self.m_workspace.document;
+            if (document.plan() != plan) {
+                self.importFiles(files);
                 return;
             }
-            m_workspace.document.setPlan(described.value_or(plan), tr("importing cluster files"));
-            conclude(headline, diagnostics);
+            document.setPlan(described.value_or(plan), tr("importing cluster files"));
+            self.conclude(headline, diagnostics);
         };
     });
 }
 
-Measurer::Ending Measurer::adoptionOf(const Plan& plan, const Measurement& measurement) {
+Measurer::Ending Measurer::adoptionOf(const Plan& plan, const Measurement& measurement,
+                                      const Host& host) {
     const auto calibrated = [measurement](Plan which) {
         which.calibration = merged(which.calibration, measurement.calibration);
         return which;
     };
-    QString figures = stepChangeOf(plan, calibrated(plan), m_workspace.predictor.host());
+    QString figures = stepChangeOf(plan, calibrated(plan), host);
     if (measurement.stepSeconds) {
         figures += tr(" It was measured at %1 on %2.")
                        .arg(toQt(formatSeconds(*measurement.stepSeconds)),
                             toQt(processorOf(measurement.venue)));
     }
     // The measurements hold for a plan that was edited meanwhile, but its figures do not.
-    return [this, plan, calibrated, figures, advice = measurement.advice] {
-        PlanDocument& document = m_workspace.document;
+    return [plan, calibrated, figures, advice = measurement.advice](Measurer& self) {
+        PlanDocument& document = self.m_workspace.document;
         const bool isUnedited = document.plan() == plan;
         document.setPlan(calibrated(document.plan()), tr("calibration"));
-        conclude(tr("Calibrated. ") + (isUnedited ? figures : QString()), advice);
+        self.conclude(tr("Calibrated. ") + (isUnedited ? figures : QString()), advice);
     };
 }
 
-void Measurer::start(const QString& activity, const std::function<Ending(const Watcher&)>& work) {
+void Measurer::start(const QString& activity,
+                     const std::function<Ending(const Host&, const Watcher&)>& work) {
     if (isBusy()) {
         return;
     }
     m_activity = activity;
     m_progress = 0;
-    m_isCancelled = false;
-    const auto advance = [this](double share) {
-        QMetaObject::invokeMethod(this, [this, share] {
-            m_progress = share;
-            Q_EMIT changed();
-        });
-    };
-    m_worker.start([this, work, advance] {
+    m_stop = {};
+    const auto measure = [this, work, host = m_workspace.predictor.host(),
+                          stop = m_stop.get_token()](const BackgroundTask::Line& line) {
+        const auto isStopAsked = [&] { return stop.stop_requested() || line.isCancelled(); };
+        const auto advance = [&](double share) {
+            line.post([this, share] {
+                m_progress = share;
+                Q_EMIT changed();
+            });
+        };
         Ending ending;
         Diagnostics failure;
         try {
-            ending = work({[this] { return m_isCancelled.load(); }, advance});
+            ending = work(host, {isStopAsked, advance});
         } catch (const InputError& error) {
             failure.error({}, error);
         } catch (const std::exception& error) {
             failure.error({}, error.what(), {});
         }
-        QMetaObject::invokeMethod(this, [this, ending, failure] {
-            m_activity.clear();
-            if (ending && !m_isCancelled) {
-                ending();
-            } else {
-                conclude(m_isCancelled ? QString() : tr("Nothing has changed."),
-                         m_isCancelled ? Diagnostics() : failure);
-            }
-        });
-    });
+        line.post([this, ending, failure] { finish(ending, failure); });
+    };
+    m_task.start(measure, BackgroundTask::abortOver);
     dismissOutcome();
+}
+
+void Measurer::finish(const Ending& ending, const Diagnostics& failure) {
+    m_activity.clear();
+    if (m_stop.stop_requested()) {
+        conclude({}, {});
+    } else if (ending) {
+        ending(*this);
+    } else {
+        conclude(tr("Nothing has changed."), failure);
+    }
 }
 
 void Measurer::conclude(const QString& headline, const Diagnostics& diagnostics) {

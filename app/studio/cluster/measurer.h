@@ -1,15 +1,16 @@
 #pragma once
 
+#include "app/studio/work/background_task.h"
 #include "core/base/diagnostic.h"
 #include "core/trace/venue.h"
 
-#include <QThreadPool>
+#include <QObject>
 
-#include <atomic>
 #include <filesystem>
 
 namespace weft {
 struct BenchReport;
+struct Host;
 struct Measurement;
 struct Plan;
 struct Watcher;
@@ -26,13 +27,12 @@ class Measurer : public QObject {
 
 public:
     Measurer(Workspace& workspace, QObject* parent);
-    ~Measurer() override;
 
     void benchmark(Venue venue);
     void calibrate(Venue venue);
     void calibrateFromRun(const std::filesystem::path& folder);
     void importFiles(const std::vector<std::filesystem::path>& files);
-    void cancel() { m_isCancelled = true; }
+    void cancel() { m_stop.request_stop(); }
     void dismissOutcome();
 
     bool isBusy() const { return !m_activity.isEmpty(); }
@@ -50,11 +50,14 @@ Q_SIGNALS:
 
 private:
     /// The part of some work that is left for the UI thread.
-    using Ending = std::function<void()>;
+    using Ending = std::function<void(Measurer&)>;
 
-    void start(const QString& activity, const std::function<Ending(const Watcher&)>& work);
+    /// The work may outlive this, and so leaves it to its ending.
+    void start(const QString& activity,
+               const std::function<Ending(const Host&, const Watcher&)>& work);
     /// Also works out the step before and after.
-    Ending adoptionOf(const Plan& plan, const Measurement& measurement);
+    static Ending adoptionOf(const Plan& plan, const Measurement& measurement, const Host& host);
+    void finish(const Ending& ending, const Diagnostics& failure);
     void conclude(const QString& headline, const Diagnostics& diagnostics);
 
     Workspace& m_workspace;
@@ -63,8 +66,8 @@ private:
     QString m_outcome;
     Severity m_severity = Severity::Note;
     std::shared_ptr<const BenchReport> m_benchReport;
-    std::atomic<bool> m_isCancelled = false;
-    QThreadPool m_worker;
+    std::stop_source m_stop; ///< It stays busy until the ranks have gone.
+    BackgroundTask m_task;
 };
 
 } // namespace weft::studio

@@ -2,10 +2,10 @@
 
 #include "app/studio/document/analysis.h"
 #include "app/studio/document/workspace.h"
-#include "app/studio/interchange/latest_work.h"
 #include "app/studio/look/text.h"
-#include "app/studio/search/cell_table.h"
+#include "app/studio/widgets/cell_table.h"
 #include "app/studio/widgets/controls.h"
+#include "app/studio/work/background_task.h"
 #include "core/base/units.h"
 
 #include <QBoxLayout>
@@ -120,14 +120,14 @@ private:
             return;
         }
         const std::shared_ptr<const Study> study = m_workspace.predictor.lastSound()->study;
-        m_work.start([study] { return peakRows(*study); },
-                     [this, study](const std::vector<TableRow>& rows) {
-                         m_shown = study;
-                         m_table->setTable(peakColumns(), rows);
-                         m_verdict->setText(verdictOnFit(*study));
-                         setLook(m_verdict,
-                                 study->prediction->fits ? Look::Muted : Look::ErrorText);
-                     });
+        m_work.compute([study] { return peakRows(*study); },
+                       [this, study](const std::vector<TableRow>& rows) {
+                           m_shown = study;
+                           m_table->setTable(peakColumns(), rows);
+                           m_verdict->setText(verdictOnFit(*study));
+                           setLook(m_verdict,
+                                   study->prediction->fits ? Look::Muted : Look::ErrorText);
+                       });
     }
 
     void selectRank() {
@@ -141,7 +141,7 @@ private:
     CellTable* m_table;
     QLabel* m_verdict = new ElidedLabel(TextStyle::Body, Look::Muted);
     std::shared_ptr<const Study> m_shown;
-    LatestWork m_work;
+    BackgroundTask m_work{1};
 };
 
 } // namespace

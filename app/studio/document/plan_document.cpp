@@ -11,6 +11,9 @@
 namespace weft::studio {
 namespace {
 
+/// A plan as people write it is far shorter, and takes less time to read than a key to draw.
+constexpr qsizetype kMostLettersReadAtOnce = 8192;
+
 WrittenDraft movedInto(const WrittenDraft& written, const std::filesystem::path& folder) {
     return amended(written, {movedTo(written.draft.plan, folder), written.draft.unread});
 }
@@ -66,7 +69,7 @@ QString PlanDocument::title() const {
 }
 
 bool PlanDocument::isModified() const {
-    return !m_history->isClean();
+    return !m_history->isClean() || isReadingText();
 }
 
 void PlanDocument::reset(Draft draft, std::filesystem::path file) {
@@ -74,6 +77,8 @@ void PlanDocument::reset(Draft draft, std::filesystem::path file) {
 }
 
 void PlanDocument::reset(WrittenDraft written, std::filesystem::path file) {
+    m_reading.cancel();
+    m_writing.reset();
     m_written = std::move(written);
     m_file = std::move(file);
     m_isBlank = false;
@@ -99,7 +104,14 @@ void PlanDocument::dropUnread() {
 }
 
 void PlanDocument::setText(const QString& text) {
-    commit(retyped(m_written, text), tr("typing"));
+    m_reading.cancel();
+    if (text.size() <= kMostLettersReadAtOnce) {
+        commit(retyped(m_written, text), tr("typing"));
+        return;
+    }
+    m_typed = text;
+    m_reading.compute([before = m_written, text] { return retyped(before, text); },
+                      [this](WrittenDraft typed) { commit(std::move(typed), tr("typing")); });
 }
 
 void PlanDocument::setWritten(WrittenDraft written, const QString& description) {
@@ -109,13 +121,38 @@ void PlanDocument::setWritten(WrittenDraft written, const QString& description) 
 
 void PlanDocument::saveAs(const std::filesystem::path& file) {
     const std::filesystem::path target = std::filesystem::absolute(file);
-    WrittenDraft written = amended(m_written, {movedTo(plan(), target.parent_path()), {}});
-    writeAtomically(target, written.text.toStdString());
-    m_file = target;
-    dropUnread();
-    show(std::move(written));
-    m_history->setClean();
-    Q_EMIT saved();
+    if (std::exchange(m_writtenFile, target) != target || !m_writing) {
+        m_writing.emplace(1);
+    }
+    const auto written = std::make_shared<WrittenDraft>();
+    m_writing->start(
+        [before = m_written, target, written](const BackgroundTask::Line&) {
+            *written = amended(before, {movedTo(before.draft.plan, target.parent_path()), {}});
+            writeAtomically(target, written->text.toStdString());
+        },
+        [this, before = m_written, written](const QString& failure) {
+            if (failure.isEmpty()) {
+                finishSaving(before, std::move(*written));
+            } else {
+                Q_EMIT saveFailed(failure);
+            }
+        });
+}
+
+void PlanDocument::finishSaving(const WrittenDraft& before, WrittenDraft written) {
+    const QString savedText = written.text;
+    m_file = m_writtenFile;
+    if (m_written == before && !isReadingText()) {
+        dropUnread();
+        show(std::move(written));
+        m_history->setClean();
+    } else {
+        m_history->resetClean();
+        if (!isReadingText()) {
+            show(m_written);
+        }
+    }
+    Q_EMIT saved(savedText);
 }
 
 void PlanDocument::commit(Draft edited, const QString& description) {
@@ -135,11 +172,13 @@ void PlanDocument::show(WrittenDraft written) {
     if (!m_file.empty() && written.draft.plan.folder != m_file.parent_path()) {
         written = movedInto(written, m_file.parent_path());
     }
+    const QString shownText = latestText();
+    m_reading.cancel();
     const WrittenDraft before = std::exchange(m_written, std::move(written));
     if (before.draft != draft()) {
         Q_EMIT changed();
     }
-    if (before.text != text()) {
+    if (shownText != text()) {
         Q_EMIT textChanged();
     }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/studio/work/background_task.h"
 #include "core/base/diagnostic.h"
 #include "core/plan/fields.h"
 
@@ -57,8 +58,11 @@ public:
     /// Changes several fields, as one undo step.
     void setPlan(Plan plan, const QString& description);
     void dropUnread();
-    /// Takes any text. Changes of it are one undo step until `endGesture`.
+    /// Takes any text. Changes of it are one undo step until `endGesture`. A long one is read off
+    /// the UI thread, and comes in then, unless another change has come first.
     void setText(const QString& text);
+    /// The one that is being read, or else `text`.
+    const QString& latestText() const { return m_reading.isBusy() ? m_typed : text(); }
     /// Replaces plan and text, as one undo step.
     void setWritten(WrittenDraft written, const QString& description);
 
@@ -66,8 +70,10 @@ public:
     bool isBehindFile() const { return m_isBehindFile; }
     void setBehindFile(bool isBehind) { m_isBehindFile = isBehind; }
 
-    /// Loses the unread entries. Throws std::system_error.
+    /// Returns at once, and ends in `saved` or `saveFailed`. Loses the unread entries.
     void saveAs(const std::filesystem::path& file);
+    bool isSaving() const { return m_writing && m_writing->isBusy(); }
+    bool isReadingText() const { return m_reading.isBusy(); }
 
 Q_SIGNALS:
     /// Comes before the `changed` of a reset.
@@ -75,7 +81,9 @@ Q_SIGNALS:
     void changed();
     /// Also comes alone, if the text says the same as before.
     void textChanged();
-    void saved();
+    /// `text` is what the file holds. The plan may have been edited since.
+    void saved(const QString& text);
+    void saveFailed(const QString& reason);
 
 private:
     class Edit;
@@ -83,6 +91,7 @@ private:
     void commit(Draft edited, const QString& description);
     void commit(WrittenDraft written, const QString& description);
     void show(WrittenDraft written);
+    void finishSaving(const WrittenDraft& before, WrittenDraft written);
 
     WrittenDraft m_written;
     bool m_isBlank = true;
@@ -90,6 +99,12 @@ private:
     std::filesystem::path m_file;
     QUndoStack* m_history;
     int m_gesture = 0;
+
+    QString m_typed;
+    BackgroundTask m_reading{1};
+    /// One for each file in turn: saves to it keep their order, and a stuck one holds up no other.
+    std::optional<BackgroundTask> m_writing;
+    std::filesystem::path m_writtenFile;
 };
 
 } // namespace weft::studio

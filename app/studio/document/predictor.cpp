@@ -3,7 +3,6 @@
 #include "app/studio/document/analysis.h"
 #include "app/studio/document/plan_document.h"
 
-#include <QThreadPool>
 #include <QTimer>
 
 namespace weft::studio {
@@ -11,14 +10,11 @@ namespace {
 
 /// Most analyses end sooner, and to mark the views stale for so short a time would only flicker.
 constexpr int kPatienceMilliseconds = 150;
-/// A study cannot be interrupted; with two workers a slow one does not hold up its successor.
-constexpr int kWorkers = 2;
 
 } // namespace
 
 Predictor::Predictor(const PlanDocument& document)
-    : m_document(document), m_workers(new QThreadPool(this)), m_patience(new QTimer(this)) {
-    m_workers->setMaxThreadCount(kWorkers);
+    : m_document(document), m_patience(new QTimer(this)) {
     m_patience->setSingleShot(true);
     m_patience->setInterval(kPatienceMilliseconds);
     connect(m_patience, &QTimer::timeout, this, &Predictor::changed);
@@ -29,11 +25,6 @@ Predictor::Predictor(const PlanDocument& document)
         m_refusal.clear();
         Q_EMIT changed();
     });
-}
-
-Predictor::~Predictor() {
-    m_workers->clear();
-    m_workers->waitForDone();
 }
 
 QString Predictor::staleReason() const {
@@ -75,18 +66,12 @@ void Predictor::start() {
         m_patience->start();
     }
     m_refusal.clear();
-    m_workers->clear();
-    m_workers->start([this, revision = ++m_revision, draft = m_document.draft()] {
-        const auto analysis = analyse(draft, m_host);
-        QMetaObject::invokeMethod(this, [this, revision, analysis] { finish(revision, analysis); });
-    });
+    m_analysing.compute(
+        [draft = m_document.draft(), host = m_host] { return analyse(draft, host); },
+        [this](std::shared_ptr<const Analysis> analysis) { finish(std::move(analysis)); });
 }
 
-void Predictor::finish(std::uint64_t revision, std::shared_ptr<const Analysis> analysis) {
-    if (revision != m_revision) {
-        return;
-    }
-    m_finishedRevision = revision;
+void Predictor::finish(std::shared_ptr<const Analysis> analysis) {
     m_patience->stop();
     m_latest = std::move(analysis);
     if (m_latest->isSound()) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/studio/work/background_task.h"
 #include "core/base/diagnostic.h"
 #include "core/cluster/host.h"
 
@@ -7,7 +8,6 @@
 
 #include <memory>
 
-class QThreadPool;
 class QTimer;
 
 namespace weft::studio {
@@ -21,14 +21,13 @@ class Predictor : public QObject {
 
 public:
     explicit Predictor(const PlanDocument& document);
-    ~Predictor() override;
 
     /// Happens by itself after an edit. Call it when a file that the plan names has changed.
     void start();
 
     const Host& host() const { return m_host; }
     /// Whether `latest` is of the document as it stands.
-    bool isSettled() const { return m_finishedRevision == m_revision; }
+    bool isSettled() const { return !m_analysing.isBusy(); }
     /// Null until the plan's first analysis.
     const Analysis* latest() const { return m_latest.get(); }
     /// The latest with a prediction, or null.
@@ -46,14 +45,13 @@ Q_SIGNALS:
     void changed();
 
 private:
-    void finish(std::uint64_t revision, std::shared_ptr<const Analysis> analysis);
+    void finish(std::shared_ptr<const Analysis> analysis);
 
     const PlanDocument& m_document;
     Host m_host = Host::detect();
-    QThreadPool* m_workers;
+    /// A study cannot be interrupted; with two at once a slow one does not hold up its successor.
+    BackgroundTask m_analysing{2};
     QTimer* m_patience;
-    std::uint64_t m_revision = 0;
-    std::uint64_t m_finishedRevision = 0;
     std::shared_ptr<const Analysis> m_latest;
     std::shared_ptr<const Analysis> m_lastSound;
     std::vector<Diagnostic> m_refusal;

@@ -5,21 +5,17 @@
 #include "core/base/files.h"
 #include "core/plan/plan_file.h"
 
+#include <set>
+
 namespace weft::studio {
 namespace {
 
-/// As the reader of plan files has it.
-constexpr std::int64_t kMostPlanBytes = 1 << 20;
+/// Each change reads the whole text. Beyond so many letters in all, its layout is given up.
+constexpr qsizetype kMostLettersAmended = 16 << 20;
 
 std::optional<Draft> draftIn(const QString& text, const std::filesystem::path& folder,
                              Diagnostics& diagnostics) {
-    const std::string bytes = text.toStdString();
-    if (std::ssize(bytes) > kMostPlanBytes) {
-        diagnostics.error({}, "the text is longer than the 1 MiB that a plan may have",
-                          "Undo, and check that this is the right text.");
-        return std::nullopt;
-    }
-    std::optional<Plan> plan = parsePlan(bytes, diagnostics);
+    std::optional<Plan> plan = parsePlan(text.toStdString(), diagnostics);
     if (!plan) {
         return std::nullopt;
     }
@@ -29,8 +25,12 @@ std::optional<Draft> draftIn(const QString& text, const std::filesystem::path& f
 
 std::vector<std::string> pathsThatDiffer(const Draft& before, const Draft& after) {
     std::vector<std::string> paths;
+    std::set<std::string_view> stillUnread;
+    for (const Diagnostic& entry : after.unread) {
+        stillUnread.insert(entry.field);
+    }
     for (const Diagnostic& entry : before.unread) {
-        if (!entry.field.empty() && std::ranges::find(after.unread, entry) == after.unread.end()) {
+        if (!entry.field.empty() && !stillUnread.contains(entry.field)) {
             paths.push_back(entry.field);
         }
     }
@@ -49,7 +49,7 @@ std::vector<std::string> pathsThatDiffer(const Draft& before, const Draft& after
 
 WrittenDraft loadWritten(const std::filesystem::path& file) {
     Draft draft = loadDraft(file);
-    return {std::move(draft), toQt(readText(file, kMostPlanBytes)).replace("\r\n", "\n")};
+    return {std::move(draft), toQt(readText(file, kMaxPlanBytes)).replace("\r\n", "\n")};
 }
 
 WrittenDraft writtenAfresh(Draft draft) {
@@ -69,9 +69,13 @@ WrittenDraft retyped(const WrittenDraft& before, QString text) {
 
 WrittenDraft amended(const WrittenDraft& before, Draft draft) {
     WrittenDraft fresh = writtenAfresh(std::move(draft));
+    const std::vector<std::string> paths = pathsThatDiffer(before.draft, fresh.draft);
+    if (std::ssize(paths) * before.text.size() > kMostLettersAmended) {
+        return fresh;
+    }
     const JsonOutline outline(fresh.text);
     QString text = before.text;
-    for (const std::string& path : pathsThatDiffer(before.draft, fresh.draft)) {
+    for (const std::string& path : paths) {
         std::optional<QString> value;
         if (const JsonMember* member = outline.find(path)) {
             value = fresh.text.sliced(member->valueStart, member->end - member->valueStart);

@@ -6,12 +6,14 @@
 #include "app/studio/explanation/inspector.h"
 #include "app/studio/explanation/waterfall.h"
 #include "app/studio/explanation/what_if_card.h"
-#include "app/studio/lab/menu_box.h"
+#include "app/studio/look/provenance.h"
 #include "app/studio/look/text.h"
 #include "app/studio/run/run_controller.h"
 #include "app/studio/timeline/indexed_timeline.h"
 #include "app/studio/timeline/timeline_view.h"
 #include "app/studio/widgets/controls.h"
+#include "app/studio/widgets/menu_box.h"
+#include "app/studio/window/pages.h"
 #include "core/analysis/evidence.h"
 #include "core/analysis/wording.h"
 #include "core/base/units.h"
@@ -204,8 +206,7 @@ private:
         m_verdict->setText(toQt(verdictOn(gap)));
         const QString basis =
             tr(", with the timelines of %1").arg(toQt(counted(std::ssize(gap.steps), "step")));
-        m_basis->setText(tr("measured on %1").arg(toQt(processorOf(gap.venue))) +
-                         (gap.isSplit() ? basis : QString()));
+        m_basis->setText(measuredOn(gap.venue) + (gap.isSplit() ? basis : QString()));
         QStringList caveats;
         Severity severity = Severity::Note;
         for (const Diagnostic& caveat : gap.caveats.all()) {
@@ -255,6 +256,19 @@ private:
 
 QWidget* makeExplanationPage(RunController& run, Workspace& workspace) {
     return new ExplanationPage(run, workspace);
+}
+
+PageEntry explainPage() {
+    return {.stage = WorkStage::Analyse,
+            .title = QObject::tr("Explain"),
+            .purpose = QObject::tr(
+                "Find out why a run's step differs from its plan's, and what would help."),
+            .shortcut = "Ctrl+6",
+            .manual = "analysis.md",
+            .need = PageNeed::Run,
+            .make = [](const PageContext& with) {
+                return makeExplanationPage(with.run, with.workspace);
+            }};
 }
 
 } // namespace weft::studio

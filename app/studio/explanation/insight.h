@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/studio/explanation/inspected_steps.h"
-#include "app/studio/search/cell_table.h"
+#include "app/studio/widgets/cell_table.h"
 
 namespace weft::studio {
 

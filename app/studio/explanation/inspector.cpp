@@ -2,11 +2,12 @@
 
 #include "app/studio/document/analysis.h"
 #include "app/studio/explanation/insight.h"
+#include "app/studio/look/provenance.h"
 #include "app/studio/look/text.h"
 #include "app/studio/run/run_controller.h"
-#include "app/studio/targets/background_task.h"
 #include "app/studio/timeline/timeline_view.h"
 #include "app/studio/widgets/controls.h"
+#include "app/studio/work/background_task.h"
 
 #include <QBoxLayout>
 #include <QButtonGroup>
@@ -106,8 +107,7 @@ private:
         const std::array titles{tr("Span"), tr("Bubble"), tr("Live memory")};
         m_title->setText(titles[static_cast<std::size_t>(m_pick.kind)]);
         const bool isSimulated = m_pick.span.provenance == Provenance::Simulated;
-        m_tag->setText(isSimulated ? tr("SIMULATED")
-                                   : tr("MEASURED ON %1").arg(toQt(processorOf(m_steps.venue))));
+        m_tag->setText(isSimulated ? tr("SIMULATED") : measuredOn(m_steps.venue).toUpper());
         setLook(m_tag, isSimulated ? Look::SimulatedTag : Look::MeasuredTag);
         m_summary->setText(m_insight.summary);
         m_viewBar->setVisible(!m_insight.microbatches.rows.empty());

@@ -1,10 +1,10 @@
 #include "app/studio/explanation/what_if_card.h"
 
 #include "app/studio/document/workspace.h"
-#include "app/studio/lab/menu_box.h"
 #include "app/studio/look/text.h"
 #include "app/studio/run/run_controller.h"
 #include "app/studio/widgets/controls.h"
+#include "app/studio/widgets/menu_box.h"
 #include "core/analysis/other_plan.h"
 #include "core/analysis/wording.h"
 #include "core/base/units.h"

@@ -24,8 +24,9 @@ void appendSections(std::vector<ManualSection>& sections, const QUrl& page) {
     const std::size_t first = sections.size();
     bool isCode = false;
     for (const QString& line : markdownAt(page).split('\n')) {
-        isCode = isCode != line.startsWith("```");
-        if (!isCode && line.startsWith('#')) {
+        if (line.startsWith("```")) {
+            isCode = !isCode;
+        } else if (!isCode && line.startsWith('#')) {
             const QString heading = withoutMarkup(line.section(' ', 1));
             const bool isFirst = sections.size() == first;
             sections.push_back({isFirst ? page : page.resolved('#' + anchorOf(heading)),

@@ -1,7 +1,9 @@
 #include "app/studio/inference/generate_dialog.h"
 
-#include "app/studio/inference/generation_thread.h"
+#include "app/studio/look/text.h"
 #include "app/studio/widgets/controls.h"
+#include "core/base/units.h"
+#include "runtime/launch/inference.h"
 
 #include <QBoxLayout>
 #include <QPlainTextEdit>
@@ -27,6 +29,22 @@ QPlainTextEdit* makeTextArea(const QString& name) {
     area->setAccessibleName(name);
     area->setTabChangesFocus(true);
     return area;
+}
+
+QString textOf(const Diagnostics& diagnostics) {
+    QStringList lines;
+    for (const Diagnostic& each : diagnostics.all()) {
+        const QString field = each.field.empty() ? "" : toQt(each.field) + ": ";
+        lines << field + toQt(each.message) + '\n' + toQt(each.remedy);
+    }
+    return lines.join('\n');
+}
+
+QString accountOf(const Generated& generated, const OpenedModel& model) {
+    const QString step =
+        model.checkpoint ? QObject::tr("Step %1: ").arg(toQt(formatCount(model.checkpoint->step())))
+                         : "";
+    return step + toQt(summaryOf(generated, model.destination.venue));
 }
 
 } // namespace
@@ -59,10 +77,6 @@ GenerateDialog::GenerateDialog(QWidget* parent, std::filesystem::path source, Ve
     column->addLayout(makeButtons());
     setBusy(false);
     m_prompt->setFocus();
-}
-
-GenerateDialog::~GenerateDialog() {
-    stop();
 }
 
 QLayout* GenerateDialog::makeSettings() {
@@ -105,30 +119,42 @@ QLayout* GenerateDialog::makeButtons() {
 void GenerateDialog::start() {
     const Sampling sampling{m_temperature->value(), m_topK->value(), m_topP->value(),
                             static_cast<std::uint64_t>(m_seed->value())};
-    auto* thread = new GenerationThread(
-        {.path = m_source, .venue = m_venue},
-        {m_prompt->toPlainText().toStdString(), m_mostTokens->value(), sampling});
-    connect(thread, &GenerationThread::wrote, this, &GenerateDialog::append);
-    connect(thread, &GenerationThread::ended, m_status, &QLabel::setText);
-    connect(thread, &GenerationThread::warned, this,
-            [this](const QString& advice) { m_banner->setMessage(Severity::Warning, advice); });
-    connect(thread, &GenerationThread::failed, this, [this](const QString& reason) {
-        m_banner->setMessage(Severity::Error, reason);
-        m_status->clear();
+    const GenerationRequest request{m_prompt->toPlainText().toStdString(), m_mostTokens->value(),
+                                    sampling};
+    m_stopRequest = {};
+    const auto generate = [this, request, source = ModelSource{.path = m_source, .venue = m_venue},
+                           stop = m_stopRequest.get_token()](const BackgroundTask::Line& line) {
+        Diagnostics diagnostics;
+        const std::optional<OpenedModel> model = openModel(source, diagnostics);
+        if (!model) {
+            line.post([this, problems = textOf(diagnostics)] { refuse(problems); });
+            return;
+        }
+        adviseOnTokenizer(*model, diagnostics);
+        line.post([this, advice = textOf(diagnostics)] {
+            m_banner->setMessage(Severity::Warning, advice);
+        });
+        const Generated generated = generateText(
+            *model, request,
+            [&](const std::string& text) { line.post([this, text] { append(toQt(text)); }); },
+            [&] { return stop.stop_requested() || line.isCancelled(); });
+        line.post([this, account = accountOf(generated, *model)] { m_status->setText(account); });
+    };
+    m_task.start(generate, [this](const QString& failure) {
+        if (!failure.isEmpty()) {
+            refuse(failure);
+        }
+        setBusy(false);
     });
-    connect(thread, &QThread::finished, this, [this] { setBusy(false); });
     m_text->clear();
     m_banner->setMessage(Severity::Note, {});
     m_status->setText(tr("Loading the model…"));
     setBusy(true);
-    m_thread = thread;
-    thread->start();
 }
 
-void GenerateDialog::stop() {
-    if (m_thread != nullptr) {
-        m_thread->requestInterruption();
-    }
+void GenerateDialog::refuse(const QString& reason) {
+    m_banner->setMessage(Severity::Error, reason);
+    m_status->clear();
 }
 
 void GenerateDialog::append(const QString& text) {

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "app/studio/work/background_task.h"
 #include "core/trace/venue.h"
 
 #include <QDialog>
-#include <QPointer>
 
 #include <filesystem>
 
@@ -11,7 +11,6 @@ class QDoubleSpinBox;
 class QLabel;
 class QPlainTextEdit;
 class QSpinBox;
-class QThread;
 
 namespace weft::studio {
 
@@ -21,13 +20,13 @@ class Banner;
 class GenerateDialog : public QDialog {
 public:
     GenerateDialog(QWidget* parent, std::filesystem::path source, Venue venue);
-    ~GenerateDialog() override;
 
 private:
     QLayout* makeSettings();
     QLayout* makeButtons();
     void start();
-    void stop();
+    void stop() { m_stopRequest.request_stop(); }
+    void refuse(const QString& reason);
     void append(const QString& text);
     void setBusy(bool isBusy);
 
@@ -44,7 +43,8 @@ private:
     QLabel* m_status;
     QPushButton* m_generate;
     QPushButton* m_stop;
-    QPointer<QThread> m_thread;
+    std::stop_source m_stopRequest; ///< Unlike cancelling, it lets the ranks report.
+    BackgroundTask m_task;
 };
 
 } // namespace weft::studio

@@ -97,7 +97,7 @@ void ExportDialog::refresh() {
     if (!predictor.isSettled() || predictor.latest() == nullptr) {
         return;
     }
-    m_work.start(
+    m_work.compute(
         [study = predictor.latest()->study, target = target()] {
             return study->program ? exportPlan(*study, target)
                                   : Exported{.refusals = study->diagnostics};

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/studio/document/workspace.h"
-#include "app/studio/interchange/latest_work.h"
+#include "app/studio/work/background_task.h"
 #include "core/interchange/export.h"
 
 #include <QDialog>
@@ -35,7 +35,7 @@ private:
     QPushButton* m_copy;
     QPushButton* m_save;
     std::string m_exportedText;
-    LatestWork m_work;
+    BackgroundTask m_work{1};
 };
 
 } // namespace weft::studio

@@ -1,9 +1,9 @@
 #include "app/studio/interchange/import_dialog.h"
 
 #include "app/studio/interchange/remarks_view.h"
-#include "app/studio/lab/menu_box.h"
 #include "app/studio/look/text.h"
 #include "app/studio/widgets/controls.h"
+#include "app/studio/widgets/menu_box.h"
 #include "core/base/units.h"
 #include "core/model/model.h"
 #include "core/plan/plan_file.h"
@@ -220,7 +220,7 @@ void ImportDialog::refresh() {
     if (isOnOpenPlan()) {
         sources.push_back({"the open plan", toJson(m_document.plan()), m_document.plan().folder});
     }
-    m_work.start(
+    m_work.compute(
         [sources, paths = m_paths, options = options()] {
             const Imported imported = importWithFiles(sources, paths, options);
             return Preview{imported, summaryOfImport(imported)};

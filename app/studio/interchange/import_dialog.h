@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/studio/interchange/interchange_actions.h"
-#include "app/studio/interchange/latest_work.h"
+#include "app/studio/work/background_task.h"
 #include "core/interchange/import.h"
 
 #include <QDialog>
@@ -54,7 +54,7 @@ private:
     RemarksView* m_report;
     QPushButton* m_import;
     std::optional<Plan> m_plan; ///< Of the sources as they stand.
-    LatestWork m_work;
+    BackgroundTask m_work{1};
 };
 
 } // namespace weft::studio

@@ -13,11 +13,25 @@ QString sentenceOf(const std::exception& error) {
     return toQt(error.what()) + (refusal != nullptr ? ". " + toQt(refusal->remedy()) : QString());
 }
 
-std::pair<LabRunState, QString> runAndJudge(const lab::Experiment& experiment, Venue venue,
-                                            const std::atomic<bool>& isStopAsked) {
+struct LabAnswer {
+    std::optional<LabResult> result;
+    QString problem;
+};
+
+LabAnswer answerTo(const lab::Question& question, const std::string& memoryLimit) {
     try {
-        const std::optional comparisons =
-            lab::runOnRanks(experiment, venue, [&] { return isStopAsked.load(); });
+        const lab::Experiment experiment =
+            lab::answer({question.setup, question.pins, lab::readMemoryLimit(memoryLimit)});
+        return {LabResult{experiment, accountFor(experiment)}, {}};
+    } catch (const InputError& error) {
+        return {std::nullopt, sentenceOf(error)};
+    }
+}
+
+std::pair<LabRunState, QString> runAndJudge(const lab::Experiment& experiment, Venue venue,
+                                            const std::function<bool()>& isStopAsked) {
+    try {
+        const std::optional comparisons = lab::runOnRanks(experiment, venue, isStopAsked);
         if (!comparisons) {
             return {LabRunState::Idle, QObject::tr("Stopped before anything was compared.")};
         }
@@ -40,15 +54,7 @@ std::pair<LabRunState, QString> runAndJudge(const lab::Experiment& experiment, V
 } // namespace
 
 LabBench::LabBench() {
-    m_planner.setMaxThreadCount(1);
     chooseOperation(lab::Operation::Matmul);
-}
-
-LabBench::~LabBench() {
-    stop();
-    m_planner.clear();
-    m_planner.waitForDone();
-    m_runner.waitForDone();
 }
 
 void LabBench::chooseOperation(lab::Operation operation) {
@@ -118,28 +124,14 @@ void LabBench::plan() {
     for (int part = 0; part < setup().partCount(); ++part) {
         m_cuts[part] = m_question.pins[part].value_or(m_cuts[part]);
     }
-    m_planner.clear();
-    m_planner.start([this, revision = ++m_revision, question = m_question, limit = m_memoryLimit] {
-        std::optional<LabResult> result;
-        QString problem;
-        try {
-            const lab::Experiment experiment =
-                lab::answer({question.setup, question.pins, lab::readMemoryLimit(limit)});
-            result = {experiment, accountFor(experiment)};
-        } catch (const InputError& error) {
-            problem = sentenceOf(error);
-        }
-        QMetaObject::invokeMethod(this, [=, this] { finishPlan(revision, result, problem); });
-    });
+    ++m_revision;
+    m_planning.compute(
+        [question = m_question, limit = m_memoryLimit] { return answerTo(question, limit); },
+        [this](LabAnswer answer) { finishPlan(std::move(answer.result), answer.problem); });
     Q_EMIT changed();
 }
 
-void LabBench::finishPlan(std::uint64_t revision, std::optional<LabResult> result,
-                          const QString& problem) {
-    if (revision != m_revision) {
-        return;
-    }
-    m_finishedRevision = revision;
+void LabBench::finishPlan(std::optional<LabResult> result, const QString& problem) {
     m_result = std::move(result);
     m_problem = problem;
     if (m_result) {
@@ -154,20 +146,22 @@ void LabBench::run(Venue venue) {
         return;
     }
     m_runState = LabRunState::Running;
-    m_isStopAsked = false;
-    m_runner.start([this, venue, revision = m_revision, experiment = m_result->experiment] {
-        const std::pair ending = runAndJudge(experiment, venue, m_isStopAsked);
-        QMetaObject::invokeMethod(this, [this, revision, ending] {
+    m_stop = {};
+    const auto work = [this, venue, revision = m_revision, experiment = m_result->experiment,
+                       stop = m_stop.get_token()](const BackgroundTask::Line& line) {
+        const auto isStopAsked = [&] { return stop.stop_requested() || line.isCancelled(); };
+        line.post([this, revision, ending = runAndJudge(experiment, venue, isStopAsked)] {
             std::tie(m_runState, m_verdict) =
                 revision == m_revision ? ending : std::pair(LabRunState::Idle, QString());
             Q_EMIT changed();
         });
-    });
+    };
+    m_running.start(work, BackgroundTask::abortOver);
     Q_EMIT changed();
 }
 
 void LabBench::stop() {
-    m_isStopAsked = true;
+    m_stop.request_stop();
 }
 
 } // namespace weft::studio

@@ -1,13 +1,13 @@
 #pragma once
 
+#include "app/studio/work/background_task.h"
 #include "core/lab/reference.h"
 #include "core/lab/request.h"
 #include "core/lab/steps.h"
 #include "core/trace/venue.h"
 
-#include <QThreadPool>
+#include <QObject>
 
-#include <atomic>
 #include <set>
 
 namespace weft::studio {
@@ -26,7 +26,6 @@ class LabBench : public QObject {
 
 public:
     LabBench();
-    ~LabBench() override;
 
     const lab::Setup& setup() const { return m_question.setup; }
     /// Null once it has been amended.
@@ -45,7 +44,7 @@ public:
     void setDevice(const std::string& id);
     void setMemoryLimit(const std::string& text);
 
-    bool isSettled() const { return m_finishedRevision == m_revision; }
+    bool isSettled() const { return !m_planning.isBusy(); }
     /// Null while there is a problem.
     const LabResult* result() const { return m_result ? &*m_result : nullptr; }
     const QString& problem() const { return m_problem; }
@@ -64,8 +63,7 @@ Q_SIGNALS:
 
 private:
     void plan();
-    void finishPlan(std::uint64_t revision, std::optional<LabResult> result,
-                    const QString& problem);
+    void finishPlan(std::optional<LabResult> result, const QString& problem);
 
     lab::Question m_question;
     std::vector<lab::Cuts> m_cuts;
@@ -74,16 +72,15 @@ private:
     bool m_isAutomatic = false;
 
     std::uint64_t m_revision = 0;
-    std::uint64_t m_finishedRevision = 0;
     std::optional<LabResult> m_result;
     QString m_problem;
 
     LabRunState m_runState = LabRunState::Idle;
     QString m_verdict;
-    std::atomic<bool> m_isStopAsked = false;
+    std::stop_source m_stop; ///< Unlike cancelling, it lets the run say how it ended.
 
-    QThreadPool m_planner;
-    QThreadPool m_runner;
+    BackgroundTask m_planning{1};
+    BackgroundTask m_running;
 };
 
 } // namespace weft::studio

@@ -1,8 +1,8 @@
 #include "app/studio/lab/lab_form.h"
 
-#include "app/studio/lab/menu_box.h"
 #include "app/studio/look/text.h"
 #include "app/studio/widgets/controls.h"
+#include "app/studio/widgets/menu_box.h"
 #include "core/cluster/catalogue.h"
 
 #include <QBoxLayout>

@@ -2,11 +2,12 @@
 
 #include "app/studio/lab/block_picture.h"
 #include "app/studio/lab/lab_form.h"
-#include "app/studio/lab/menu_box.h"
 #include "app/studio/lab/step_view.h"
 #include "app/studio/look/text.h"
 #include "app/studio/widgets/controls.h"
 #include "app/studio/widgets/figure_strip.h"
+#include "app/studio/widgets/menu_box.h"
+#include "app/studio/window/pages.h"
 #include "core/base/units.h"
 
 #include <QBoxLayout>
@@ -214,6 +215,17 @@ void LabPage::showRun() {
         break;
     }
     m_venue->setEnabled(!m_bench.isRunning());
+}
+
+PageEntry labPage() {
+    return {.stage = WorkStage::Design,
+            .title = QObject::tr("Lab"),
+            .purpose = QObject::tr("Shard one matmul over a 2-D mesh, step by step."),
+            .shortcut = "Ctrl+L",
+            .manual = "sharding.md#the-operator-lab",
+            .need = PageNeed::Nothing,
+            .make = [](const PageContext& with) { return new LabPage(with.lab); },
+            .role = Page::Lab};
 }
 
 } // namespace weft::studio

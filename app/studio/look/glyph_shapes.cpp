@@ -1,6 +1,7 @@
 #include "app/studio/look/glyph_shapes.h"
 
 #include <QPainter>
+#include <QSvgRenderer>
 
 #include <map>
 #include <vector>
@@ -23,20 +24,10 @@ struct GlyphShape {
 
 constexpr GlyphArc kRing{{1.8, 1.8, 12.4, 12.4}};
 
-/// A patch of plain weave.
+/// The desktop's icon.
 void drawLogo(QPainter& painter) {
-    constexpr int kThreads = 3;
-    constexpr double kPitch = kGlyphGridSize / kThreads;
-    painter.setPen(Qt::NoPen);
-    for (int row = 0; row < kThreads; ++row) {
-        for (int column = 0; column < kThreads; ++column) {
-            const bool weftOnTop = (row + column) % 2 == 0;
-            QRectF thread(QPointF(), weftOnTop ? QSizeF(5.4, 3.4) : QSizeF(3.4, 5.4));
-            thread.moveCenter({(column + 0.5) * kPitch, (row + 0.5) * kPitch});
-            painter.setBrush(seriesColor(weftOnTop ? 0 : 1));
-            painter.drawRoundedRect(thread, 1, 1);
-        }
-    }
+    QSvgRenderer(QString(":/icons/weft.svg"))
+        .render(&painter, QRectF(0, 0, kGlyphGridSize, kGlyphGridSize));
 }
 
 const GlyphShape& shapeOf(Glyph glyph) {

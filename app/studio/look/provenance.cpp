@@ -1,8 +1,15 @@
 #include "app/studio/look/provenance.h"
 
+#include "app/studio/look/text.h"
+
 #include <QImage>
+#include <QObject>
 
 namespace weft::studio {
+
+QString measuredOn(Venue venue) {
+    return QObject::tr("measured on %1").arg(toQt(processorOf(venue)));
+}
 
 QColor inkOf(Provenance provenance) {
     return provenance == Provenance::Simulated ? theme().accent : theme().measured;

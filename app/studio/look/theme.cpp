@@ -2,10 +2,13 @@
 
 #include "app/studio/look/style_sheet.h"
 #include "core/base/diagnostic.h"
+#include "core/report/palette.h"
 
 #include <QApplication>
 #include <QPalette>
 #include <QToolTip>
+
+#include <atomic>
 
 namespace weft::studio {
 namespace {
@@ -14,49 +17,37 @@ constexpr QColor rgb(int hex) {
     return {hex >> 16, (hex >> 8) & 0xff, hex & 0xff};
 }
 
-constexpr Theme kLight{
-    .scheme = ColorScheme::Light,
-    .window = rgb(0xf1f3f6),
-    .surface = rgb(0xffffff),
-    .inset = rgb(0xf4f6f9),
-    .border = rgb(0xdadfe7),
-    .ink = rgb(0x182030),
-    .mutedInk = rgb(0x4b5567),
-    .faintInk = rgb(0x636e80),
-    .accent = rgb(0x1f5bc8),
-    .onAccent = rgb(0xffffff),
-    .measured = rgb(0x0b7a62),
-    .error = rgb(0xbb2f24),
-    .warning = rgb(0x925800),
-};
+constexpr Theme themeOf(ColorScheme scheme, const palette::Scheme& colors) {
+    return {.scheme = scheme,
+            .window = rgb(colors.window),
+            .surface = rgb(colors.surface),
+            .inset = rgb(colors.inset),
+            .border = rgb(colors.border),
+            .ink = rgb(colors.ink),
+            .mutedInk = rgb(colors.mutedInk),
+            .faintInk = rgb(colors.faintInk),
+            .accent = rgb(colors.accent),
+            .onAccent = rgb(colors.onAccent),
+            .measured = rgb(colors.measured),
+            .error = rgb(colors.error),
+            .warning = rgb(colors.warning)};
+}
 
-constexpr Theme kDark{
-    .scheme = ColorScheme::Dark,
-    .window = rgb(0x111419),
-    .surface = rgb(0x1a1e26),
-    .inset = rgb(0x222731),
-    .border = rgb(0x303745),
-    .ink = rgb(0xe6eaf1),
-    .mutedInk = rgb(0xa9b3c4),
-    .faintInk = rgb(0x8792a5),
-    .accent = rgb(0x6ba3ff),
-    .onAccent = rgb(0x0c1424),
-    .measured = rgb(0x45cba8),
-    .error = rgb(0xff8072),
-    .warning = rgb(0xf0b24a),
-};
+constexpr Theme kLight = themeOf(ColorScheme::Light, palette::kLight);
+constexpr Theme kDark = themeOf(ColorScheme::Dark, palette::kDark);
 
-constexpr QColor kBlue = rgb(0x5a9df2);
-constexpr QColor kSky = rgb(0x7bbffd);
-constexpr QColor kAmber = rgb(0xf0ae43);
-constexpr QColor kStraw = rgb(0xf2dd87);
-constexpr QColor kVermilion = rgb(0xe4712e);
-constexpr QColor kTeal = rgb(0x059777);
-constexpr QColor kViolet = rgb(0xa38bea);
-constexpr QColor kRose = rgb(0xc47cac);
-constexpr QColor kSlate = rgb(0xabb4c0);
+constexpr QColor kBlue = rgb(palette::kBlue);
+constexpr QColor kSky = rgb(palette::kSky);
+constexpr QColor kAmber = rgb(palette::kAmber);
+constexpr QColor kStraw = rgb(palette::kStraw);
+constexpr QColor kVermilion = rgb(palette::kVermilion);
+constexpr QColor kTeal = rgb(palette::kTeal);
+constexpr QColor kViolet = rgb(palette::kViolet);
+constexpr QColor kRose = rgb(palette::kRose);
+constexpr QColor kSlate = rgb(palette::kSlate);
 
-const Theme* currentTheme = &kLight;
+/// Work off the UI thread asks for colours too.
+std::atomic<const Theme*> currentTheme = &kLight;
 
 QPalette paletteOf(const Theme& colors) {
     QPalette palette(colors.surface, colors.window);
@@ -87,7 +78,7 @@ QFont makeFont(int pixelSize, QFont::Weight weight, const char* family = "Inter"
 } // namespace
 
 const Theme& theme() {
-    return *currentTheme;
+    return *currentTheme.load();
 }
 
 ColorScheme systemColorScheme() {

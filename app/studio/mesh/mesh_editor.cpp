@@ -2,13 +2,13 @@
 
 #include "app/studio/document/analysis.h"
 #include "app/studio/document/workspace.h"
-#include "app/studio/interchange/latest_work.h"
 #include "app/studio/look/text.h"
 #include "app/studio/mesh/axis_bar.h"
 #include "app/studio/mesh/lens_switch.h"
 #include "app/studio/mesh/mesh_canvas.h"
 #include "app/studio/mesh/stepper.h"
 #include "app/studio/widgets/controls.h"
+#include "app/studio/work/background_task.h"
 #include "core/base/units.h"
 #include "core/plan/job.h"
 
@@ -114,7 +114,7 @@ private:
         if (analysis == nullptr || hasErrors) {
             return;
         }
-        m_readings.start(
+        m_readings.compute(
             [study = analysis->study] {
                 return std::make_shared<const MeshReadings>(simulatedReadings(*study));
             },
@@ -131,7 +131,7 @@ private:
     Stepper* m_nodes;
     LensSwitch* m_lens;
     int m_missingNodes = 0;
-    LatestWork m_readings;
+    BackgroundTask m_readings{1};
 };
 
 } // namespace

@@ -1,5 +1,6 @@
 #include "app/studio/mesh/mesh_readings.h"
 
+#include "app/studio/look/provenance.h"
 #include "app/studio/look/text.h"
 #include "app/studio/run/run_snapshot.h"
 #include "core/base/units.h"
@@ -110,8 +111,7 @@ MeshReadings measuredReadings(const Study& study, const RunSnapshot& run,
                               const MeshReadings* earlier) {
     const Job& job = *study.job;
     MeshReadings readings{.provenance = Provenance::Measured,
-                          .source =
-                              QObject::tr("MEASURED ON %1").arg(toQt(processorOf(run.venue()))),
+                          .source = measuredOn(run.venue()).toUpper(),
                           .memoryName = run.isOnGpus() ? QObject::tr("Peak, by the driver,")
                                                        : QObject::tr("Peak resident"),
                           .placed = {job.mesh, job.cluster},

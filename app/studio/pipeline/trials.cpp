@@ -4,8 +4,6 @@
 #include "app/studio/document/plan_document.h"
 #include "app/studio/look/theme.h"
 
-#include <QThreadPool>
-
 namespace weft::studio {
 namespace {
 
@@ -33,8 +31,7 @@ QImage sketchOf(const Prediction& prediction) {
 Trial tryOut(const Plan& plan, const Host& host) {
     const Study result = studyOf({plan, {}}, host);
     if (!result.prediction) {
-        return {plan, *std::ranges::find(result.diagnostics.all(), Severity::Error,
-                                         &Diagnostic::severity)};
+        return {plan, result.diagnostics.firstError()};
     }
     const Prediction& prediction = *result.prediction;
     Traffic mostSent;
@@ -52,17 +49,6 @@ Trial tryOut(const Plan& plan, const Host& host) {
 
 } // namespace
 
-TrialRunner::TrialRunner(const Host& host) : m_host(host), m_worker(new QThreadPool(this)) {
-    // The prediction of the plan itself comes first.
-    m_worker->setMaxThreadCount(1);
-    m_worker->setThreadPriority(QThread::IdlePriority);
-}
-
-TrialRunner::~TrialRunner() {
-    m_worker->clear();
-    m_worker->waitForDone();
-}
-
 void TrialRunner::request(std::vector<Plan> plans) {
     if (plans == m_wanted) {
         return;
@@ -71,15 +57,7 @@ void TrialRunner::request(std::vector<Plan> plans) {
     std::erase_if(m_trials, [this](const Trial& trial) {
         return std::ranges::count(m_wanted, trial.plan) == 0;
     });
-    m_worker->clear();
-    for (const Plan& plan : m_wanted) {
-        if (trialOf(plan) == nullptr) {
-            m_worker->start([this, plan] {
-                QMetaObject::invokeMethod(this,
-                                          [this, trial = tryOut(plan, m_host)] { accept(trial); });
-            });
-        }
-    }
+    tryNext();
     Q_EMIT changed();
 }
 
@@ -88,16 +66,24 @@ const Trial* TrialRunner::trialOf(const Plan& plan) const {
     return found == m_trials.end() ? nullptr : &*found;
 }
 
-bool TrialRunner::isDone() const {
-    return std::ranges::all_of(m_wanted,
-                               [this](const Plan& plan) { return trialOf(plan) != nullptr; });
+std::vector<Plan>::const_iterator TrialRunner::firstUntried() const {
+    return std::ranges::find_if(m_wanted,
+                                [this](const Plan& plan) { return trialOf(plan) == nullptr; });
 }
 
-void TrialRunner::accept(const Trial& trial) {
-    if (std::ranges::count(m_wanted, trial.plan) > 0 && trialOf(trial.plan) == nullptr) {
-        m_trials.push_back(trial);
-        Q_EMIT changed();
+void TrialRunner::tryNext() {
+    const auto next = firstUntried();
+    if (m_trying.isBusy() || next == m_wanted.end()) {
+        return;
     }
+    m_trying.compute([plan = *next, host = m_host] { return tryOut(plan, host); },
+                     [this](Trial trial) {
+                         if (std::ranges::count(m_wanted, trial.plan) > 0) {
+                             m_trials.push_back(std::move(trial));
+                             Q_EMIT changed();
+                         }
+                         tryNext();
+                     });
 }
 
 } // namespace weft::studio

@@ -1,13 +1,12 @@
 #pragma once
 
+#include "app/studio/work/background_task.h"
 #include "core/base/diagnostic.h"
 #include "core/cluster/host.h"
 #include "core/plan/plan.h"
 
 #include <QImage>
 #include <QObject>
-
-class QThreadPool;
 
 namespace weft::studio {
 
@@ -31,23 +30,23 @@ class TrialRunner : public QObject {
     Q_OBJECT
 
 public:
-    explicit TrialRunner(const Host& host);
-    ~TrialRunner() override;
+    explicit TrialRunner(const Host& host) : m_host(host) {}
 
     /// Replaces what was asked for before, and keeps the results that are asked for again.
     void request(std::vector<Plan> plans);
     /// Null until it has been tried. Good until the next signal or request.
     const Trial* trialOf(const Plan& plan) const;
-    bool isDone() const;
+    bool isDone() const { return firstUntried() == m_wanted.end(); }
 
 Q_SIGNALS:
     void changed();
 
 private:
-    void accept(const Trial& trial);
+    std::vector<Plan>::const_iterator firstUntried() const;
+    void tryNext();
 
     Host m_host;
-    QThreadPool* m_worker;
+    BackgroundTask m_trying;
     std::vector<Plan> m_wanted;
     std::vector<Trial> m_trials;
 };

@@ -2,11 +2,11 @@
 
 #include "app/studio/document/analysis.h"
 #include "app/studio/inference/generate_dialog.h"
-#include "app/studio/lab/menu_box.h"
 #include "app/studio/look/text.h"
 #include "app/studio/run/run_controller.h"
 #include "app/studio/runs/run_errands.h"
 #include "app/studio/widgets/controls.h"
+#include "app/studio/widgets/menu_box.h"
 #include "app/studio/window/prompts.h"
 #include "core/base/units.h"
 

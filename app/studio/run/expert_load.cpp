@@ -26,9 +26,11 @@ ExpertLoadView::ExpertLoadView() {
     offerExport(this, "expert-load");
 }
 
-void ExpertLoadView::setLoad(std::shared_ptr<const ExpertLoadMeasured> load, int places) {
+void ExpertLoadView::setLoad(std::shared_ptr<const ExpertLoadMeasured> load, int places,
+                             Venue venue) {
     m_load = std::move(load);
     m_places = places;
+    m_venue = venue;
     m_evenTokens.clear();
     for (std::size_t layer = 0; m_load && layer < m_load->tokens.size(); ++layer) {
         const std::vector<std::int64_t>& tokens = m_load->tokens[layer];

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/studio/look/provenance.h"
 #include "app/studio/widgets/picture.h"
 #include "core/trace/run_event.h"
 
@@ -13,7 +14,8 @@ public:
     ExpertLoadView();
 
     /// `places` is how many ranks a layer's experts are spread over.
-    void setLoad(std::shared_ptr<const ExpertLoadMeasured> load, int places);
+    void setLoad(std::shared_ptr<const ExpertLoadMeasured> load, int places, Venue venue);
+    QString source() const override { return measuredOn(m_venue); }
     /// The step, the busiest expert, and what was dropped.
     QString summary() const;
 
@@ -27,6 +29,7 @@ private:
     std::shared_ptr<const ExpertLoadMeasured> m_load;
     std::vector<double> m_evenTokens; ///< By layer.
     int m_places = 1;
+    Venue m_venue = Venue::Cpu;
 };
 
 } // namespace weft::studio

@@ -62,9 +62,11 @@ std::vector<MemoryHolder> fullestOf(std::vector<MemoryHolder> holders) {
     return holders;
 }
 
-ChartData chartOfHolders(const std::vector<MemoryHolder>& holders, const Analysis& analysis) {
+ChartData chartOfHolders(const std::vector<MemoryHolder>& holders, const Analysis& analysis,
+                         Venue venue) {
     ChartData data{.startsAtZero = true,
-                   .placeholder = QObject::tr("Fills in as the ranks report their memory.")};
+                   .placeholder = QObject::tr("Fills in as the ranks report their memory."),
+                   .source = measuredOn(venue)};
     Digest bytes;
     Digest seconds;
     Digest capacities;
@@ -104,7 +106,7 @@ ChartData chartOfHolders(const std::vector<MemoryHolder>& holders, const Analysi
 
 ChartData memoryChartOf(const RunSnapshot& run, const Analysis& analysis, int selectedRank) {
     const std::vector<MemoryHolder> all = holdersOf(run, &analysis, selectedRank);
-    ChartData data = chartOfHolders(fullestOf(all), analysis);
+    ChartData data = chartOfHolders(fullestOf(all), analysis, run.venue());
     if (all.size() > kMostMemoryCurves) {
         data.yUnit.name += QObject::tr(", %1 of %2").arg(kMostMemoryCurves).arg(all.size());
     }
@@ -114,7 +116,7 @@ ChartData memoryChartOf(const RunSnapshot& run, const Analysis& analysis, int se
 ChartData memoryChartOfRank(const RunSnapshot& run, const Analysis& analysis, int rank) {
     std::vector<MemoryHolder> holders = holdersOf(run, &analysis, rank);
     std::erase_if(holders, [](const MemoryHolder& holder) { return !holder.isSelected; });
-    return chartOfHolders(holders, analysis);
+    return chartOfHolders(holders, analysis, run.venue());
 }
 
 std::vector<LegendEntry> memoryLineKeyOf(const RunSnapshot& run) {

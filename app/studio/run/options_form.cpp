@@ -1,8 +1,8 @@
 #include "app/studio/run/options_form.h"
 
-#include "app/studio/lab/menu_box.h"
 #include "app/studio/look/text.h"
 #include "app/studio/widgets/controls.h"
+#include "app/studio/widgets/menu_box.h"
 
 #include <QBoxLayout>
 #include <QSpinBox>

@@ -1,37 +1,29 @@
 #include "app/studio/run/run_controller.h"
 
-#include "app/studio/run/run_worker.h"
 #include "core/checkpoint/shelf.h"
 
 namespace weft::studio {
 
-RunController::RunController(const Host& host) : m_host(host) {}
-
-RunController::~RunController() = default;
-
 void RunController::launch(Draft draft, LocalLaunch request) {
     m_mirror.reset();
-    replaceWorker();
-    m_worker->launch(std::move(draft), std::move(request));
+    start([draft = std::move(draft), host = m_host, request = std::move(request)](
+              RunWorker& worker) { worker.launch(draft, host, request); });
 }
 
 void RunController::open(Draft draft, RunFolder folder) {
     m_mirror = remote::isMirror(folder) ? std::optional(folder) : std::nullopt;
-    replaceWorker();
-    m_worker->open(std::move(draft), std::move(folder));
+    const auto askpass = m_mirror ? std::optional(Askpass()) : std::nullopt;
+    start([draft = std::move(draft), host = m_host, folder = std::move(folder),
+           askpass](RunWorker& worker) { worker.open(draft, host, folder, askpass); });
 }
 
 void RunController::stop() {
     if (isActive()) {
         if (!m_mirror) {
-            m_worker->stopRun();
+            m_wishes->stop = true;
         }
         setPhase(RunPhase::Stopping);
     }
-}
-
-void RunController::reconnect() {
-    m_worker->reconnect();
 }
 
 void RunController::relistCheckpoints() {
@@ -39,42 +31,48 @@ void RunController::relistCheckpoints() {
     Q_EMIT changed();
 }
 
-void RunController::replaceWorker() {
-    m_worker = std::make_unique<RunWorker>(m_host);
-    const RunWorker* worker = m_worker.get();
-    // With the worker as their context, signals still in the queue die with it.
-    connect(worker, &RunWorker::attached, worker,
-            [this](const RunFolder& folder, const std::shared_ptr<const Analysis>& analysis) {
-                m_folder = folder;
-                m_analysis = analysis;
-                m_snapshot = {};
-                m_link.reset();
-                Q_EMIT attached();
-                Q_EMIT changed();
-            });
-    connect(worker, &RunWorker::linked, worker, [this](const RunLink& link) {
-        m_link = link;
-        Q_EMIT changed();
-    });
-    connect(
-        worker, &RunWorker::advanced, worker,
-        [this](const RunSnapshot& snapshot, const QStringList& log) { advance(snapshot, log); });
-    connect(worker, &RunWorker::refused, worker, [this](const std::vector<Diagnostic>& problems) {
-        giveUp();
-        Q_EMIT refused(problems);
-    });
-    connect(worker, &RunWorker::failed, worker, [this](const QString& reason) {
-        giveUp();
-        Q_EMIT failed(reason);
-    });
-    connect(worker, &RunWorker::stopFailed, worker, [this](const QString& reason) {
-        setPhase(RunPhase::Running);
-        Q_EMIT failed(reason);
-    });
+void RunController::start(std::function<void(RunWorker&)> work) {
+    m_wishes = std::make_shared<RunWishes>();
+    m_following.start(
+        [listener = static_cast<RunListener*>(this), wishes = m_wishes,
+         work = std::move(work)](const BackgroundTask::Line& line) {
+            RunWorker worker(line, listener, *wishes);
+            work(worker);
+        },
+        [this](const QString& failure) {
+            if (!failure.isEmpty()) {
+                giveUp();
+                Q_EMIT failed(failure);
+            }
+        });
     setPhase(RunPhase::Preparing);
 }
 
-void RunController::advance(const RunSnapshot& snapshot, const QStringList& log) {
+void RunController::onAttached(const RunFolder& folder, std::shared_ptr<const Analysis> analysis) {
+    m_folder = folder;
+    m_analysis = std::move(analysis);
+    m_snapshot = {};
+    m_link.reset();
+    Q_EMIT attached();
+    Q_EMIT changed();
+}
+
+void RunController::onLinked(const RunLink& link) {
+    m_link = link;
+    Q_EMIT changed();
+}
+
+void RunController::onRefused(const std::vector<Diagnostic>& problems) {
+    giveUp();
+    Q_EMIT refused(problems);
+}
+
+void RunController::onStopFailed(const QString& reason) {
+    setPhase(RunPhase::Running);
+    Q_EMIT failed(reason);
+}
+
+void RunController::onAdvanced(const RunSnapshot& snapshot, const QStringList& log) {
     m_snapshot = snapshot;
     Q_EMIT logged(log);
     if (snapshot.status != RunStatus::Running) {

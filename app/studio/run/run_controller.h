@@ -1,17 +1,10 @@
 #pragma once
 
-#include "app/studio/document/plan_document.h"
-#include "app/studio/run/local_launch.h"
-#include "app/studio/run/run_link.h"
-#include "app/studio/run/run_snapshot.h"
-#include "core/cluster/host.h"
+#include "app/studio/run/run_worker.h"
 
 #include <QStringList>
 
 namespace weft::studio {
-
-struct Analysis;
-class RunWorker;
 
 enum class RunPhase : std::uint8_t {
     None,
@@ -23,12 +16,11 @@ enum class RunPhase : std::uint8_t {
 
 /// The one run that a window watches. Starting a run and opening an old one both end in following
 /// its folder. To destroy the controller, or turn it to another run, leaves the run running.
-class RunController : public QObject {
+class RunController : public QObject, private RunListener {
     Q_OBJECT
 
 public:
-    explicit RunController(const Host& host);
-    ~RunController() override;
+    explicit RunController(const Host& host) : m_host(host) {}
 
     /// Checks the draft, and runs it on this machine.
     void launch(Draft draft, LocalLaunch request);
@@ -37,7 +29,7 @@ public:
     /// A run on a target must have been asked already, since that can take long or fail.
     void stop();
     /// Takes up a link that has been given up.
-    void reconnect();
+    void reconnect() { m_wishes->reconnection = true; }
     /// Takes note of checkpoints that have been fetched.
     void relistCheckpoints();
 
@@ -64,8 +56,12 @@ Q_SIGNALS:
     void failed(const QString& reason);
 
 private:
-    void replaceWorker();
-    void advance(const RunSnapshot& snapshot, const QStringList& log);
+    void start(std::function<void(RunWorker&)> work);
+    void onAttached(const RunFolder& folder, std::shared_ptr<const Analysis> analysis) override;
+    void onLinked(const RunLink& link) override;
+    void onAdvanced(const RunSnapshot& snapshot, const QStringList& log) override;
+    void onRefused(const std::vector<Diagnostic>& problems) override;
+    void onStopFailed(const QString& reason) override;
     void giveUp();
     void setPhase(RunPhase phase);
 
@@ -76,7 +72,8 @@ private:
     RunSnapshot m_snapshot;
     std::optional<RunLink> m_link;
     std::optional<RunFolder> m_mirror;
-    std::unique_ptr<RunWorker> m_worker;
+    std::shared_ptr<RunWishes> m_wishes;
+    BackgroundTask m_following;
 };
 
 } // namespace weft::studio

@@ -1,12 +1,12 @@
 #include "app/studio/run/run_dialog.h"
 
 #include "app/studio/document/workspace.h"
-#include "app/studio/lab/menu_box.h"
 #include "app/studio/look/text.h"
 #include "app/studio/run/options_form.h"
 #include "app/studio/run/venue_choices.h"
 #include "app/studio/targets/preflight_panel.h"
 #include "app/studio/targets/targets_dialog.h"
+#include "app/studio/widgets/menu_box.h"
 #include "app/studio/window/downloading.h"
 #include "core/checkpoint/shelf.h"
 #include "runtime/launch/launch.h"

@@ -9,17 +9,7 @@ namespace weft::studio {
 void RunExporter::exportModel(const std::filesystem::path& checkpoint,
                               const std::filesystem::path& folder, Precision precision,
                               bool isAdapterAlone) {
-    start([=, this](const std::stop_token& cancellation) {
-        int shownPercent = 0;
-        const auto onProgress = [&](double share) {
-            if (cancellation.stop_requested()) {
-                throw std::runtime_error("cancelled");
-            }
-            if (const auto percent = static_cast<int>(100 * share); percent > shownPercent) {
-                shownPercent = percent;
-                post(tr("Exporting… %1%").arg(percent), true);
-            }
-        };
+    start([=](const Progress& onProgress) {
         const ExportedModel exported = weft::exportModel(
             Checkpoint(checkpoint), folder,
             {.precision = precision, .onProgress = onProgress, .isAdapterAlone = isAdapterAlone});
@@ -33,46 +23,56 @@ void RunExporter::exportModel(const std::filesystem::path& checkpoint,
 }
 
 void RunExporter::exportCsv(const RunFolder& run, const std::filesystem::path& file) {
-    start([=](const std::stop_token&) {
+    start([=](const Progress&) {
         writeAtomically(file, toMetricsCsv(readRun(run)));
         return tr("Saved the metrics to %1").arg(pathText(file));
     });
 }
 
 void RunExporter::exportTensorBoard(const RunFolder& run, const std::filesystem::path& folder) {
-    start([=](const std::stop_token&) {
+    start([=](const Progress&) {
         return tr("Saved the metrics to %1").arg(pathText(writeTensorBoard(readRun(run), folder)));
     });
 }
 
 void RunExporter::clearStatus() {
-    if (!m_isBusy) {
-        m_status.clear();
-        Q_EMIT changed();
+    if (!isBusy()) {
+        setStatus({});
     }
 }
 
-void RunExporter::start(std::function<QString(const std::stop_token&)> work) {
-    post(tr("Exporting…"), true);
-    m_thread = std::jthread([this, work = std::move(work)](const std::stop_token& cancellation) {
-        try {
-            post(work(cancellation), false);
-        } catch (const std::exception& error) {
-            const bool isCancelled = cancellation.stop_requested();
-            post(isCancelled ? tr("The export was cancelled") : QString(), false);
-            if (!isCancelled) {
-                Q_EMIT failed(explain(error));
+void RunExporter::start(std::function<QString(const Progress&)> work) {
+    m_stop = {};
+    const auto write = [this, work = std::move(work),
+                        stop = m_stop.get_token()](const BackgroundTask::Line& line) {
+        int shownPercent = 0;
+        const QString outcome = work([&](double share) {
+            if (stop.stop_requested() || line.isCancelled()) {
+                throw std::runtime_error("cancelled");
             }
+            if (const auto percent = static_cast<int>(100 * share); percent > shownPercent) {
+                shownPercent = percent;
+                line.post([this, percent] { setStatus(tr("Exporting… %1%").arg(percent)); });
+            }
+        });
+        line.post([this, outcome] { m_status = outcome; });
+    };
+    m_task.start(write, [this](const QString& failure) {
+        if (failure.isEmpty()) {
+            Q_EMIT changed();
+        } else if (m_stop.stop_requested()) {
+            setStatus(tr("The export was cancelled"));
+        } else {
+            setStatus({});
+            Q_EMIT failed(failure);
         }
     });
+    setStatus(tr("Exporting…"));
 }
 
-void RunExporter::post(const QString& status, bool isBusy) {
-    QMetaObject::invokeMethod(this, [=, this] {
-        m_status = status;
-        m_isBusy = isBusy;
-        Q_EMIT changed();
-    });
+void RunExporter::setStatus(const QString& status) {
+    m_status = status;
+    Q_EMIT changed();
 }
 
 } // namespace weft::studio

@@ -1,11 +1,10 @@
 #pragma once
 
+#include "app/studio/work/background_task.h"
 #include "core/plan/plan.h"
 #include "core/trace/run_folder.h"
 
 #include <QObject>
-
-#include <thread>
 
 namespace weft::studio {
 
@@ -19,9 +18,9 @@ public:
     void exportCsv(const RunFolder& run, const std::filesystem::path& file);
     void exportTensorBoard(const RunFolder& run, const std::filesystem::path& folder);
     /// A model that is cut short leaves nothing behind.
-    void cancel() { m_thread.request_stop(); }
+    void cancel() { m_stop.request_stop(); }
 
-    bool isBusy() const { return m_isBusy; }
+    bool isBusy() const { return m_task.isBusy(); }
     /// How far it is, or how the last export ended.
     const QString& status() const { return m_status; }
     void clearStatus();
@@ -31,14 +30,16 @@ Q_SIGNALS:
     void failed(const QString& reason);
 
 private:
-    /// `work` returns what to tell the user.
-    void start(std::function<QString(const std::stop_token&)> work);
-    /// From any thread.
-    void post(const QString& status, bool isBusy);
+    /// Takes the share that is done, and throws once the export has been cancelled.
+    using Progress = std::function<void(double share)>;
 
-    bool m_isBusy = false;
+    /// `work` returns what to tell the user.
+    void start(std::function<QString(const Progress&)> work);
+    void setStatus(const QString& status);
+
     QString m_status;
-    std::jthread m_thread; ///< Last, so that it is joined first.
+    std::stop_source m_stop;
+    BackgroundTask m_task;
 };
 
 } // namespace weft::studio

@@ -6,6 +6,7 @@
 #include "app/studio/document/analysis.h"
 #include "app/studio/document/workspace.h"
 #include "app/studio/explanation/inspector.h"
+#include "app/studio/look/provenance.h"
 #include "app/studio/look/text.h"
 #include "app/studio/run/checkpoint_bar.h"
 #include "app/studio/run/expert_load.h"
@@ -17,6 +18,8 @@
 #include "app/studio/runs/trouble_card.h"
 #include "app/studio/timeline/timeline_view.h"
 #include "app/studio/widgets/controls.h"
+#include "app/studio/window/launcher.h"
+#include "app/studio/window/pages.h"
 #include "core/base/units.h"
 
 #include <QBoxLayout>
@@ -116,7 +119,7 @@ RunPage::RunPage(RunController& run, Workspace& workspace, QAction* resume)
     page->addWidget(makeLinkBanner(run));
     page->addWidget(m_banner);
     page->addWidget(calibration.banner);
-    page->addWidget(makeSplit(makeChartRow(), 35, makeTimelineRow(), 65), 1);
+    page->addWidget(makeSplit(makeChartRow(), 31, makeTimelineRow(), 69), 1);
 
     connect(&run, &RunController::changed, this, &RunPage::refresh);
     connect(&m_selection, &Selection::changed, this, &RunPage::refresh);
@@ -194,8 +197,7 @@ void RunPage::refresh() {
         return;
     }
     const RunSnapshot& run = m_run.snapshot();
-    m_figures->setSource(tr("MEASURED ON %1").arg(toQt(processorOf(run.venue()))),
-                         Look::MeasuredTag, ranksOf(run));
+    m_figures->setSource(measuredOn(run.venue()).toUpper(), Look::MeasuredTag, ranksOf(run));
     m_figures->setFigures(measuredFigures(run, *analysis));
     const QString target = m_run.link() ? toQt(m_run.link()->target) + " · " : QString();
     m_folder->setText(target + pathText(m_run.folder().path.filename()));
@@ -260,7 +262,8 @@ void RunPage::refreshCharts() {
     m_loss->setData(metricChartOf(MetricChart::Loss, {&charted, 1}, Progress::Step));
     m_expertCard->setVisible(run.expertLoad || (analysis.model && analysis.model->experts > 0));
     m_experts->setLoad(run.expertLoad,
-                       analysis.isSound() ? analysis.job().mesh.size(Axis::Expert) : 1);
+                       analysis.isSound() ? analysis.job().mesh.size(Axis::Expert) : 1,
+                       run.venue());
     m_expertSummary->setText(m_experts->summary());
     m_memory->setData(memoryChartOf(run, analysis, m_selection.rank()));
 }
@@ -283,6 +286,21 @@ bool RunPage::eventFilter(QObject* watched, QEvent* event) {
 
 void RunPage::showEvent(QShowEvent*) {
     refresh();
+}
+
+PageEntry monitorPage() {
+    return {.stage = WorkStage::Run,
+            .title = QObject::tr("Monitor"),
+            .purpose =
+                QObject::tr("Watch a run's loss, memory and timeline, under what was predicted."),
+            .shortcut = "Ctrl+M",
+            .manual = "studio.md#running",
+            .need = PageNeed::Run,
+            .make =
+                [](const PageContext& with) {
+                    return new RunPage(with.run, with.workspace, with.launcher.actions().resume);
+                },
+            .role = Page::Run};
 }
 
 } // namespace weft::studio

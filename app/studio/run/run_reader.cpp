@@ -1,10 +1,9 @@
 #include "app/studio/run/run_reader.h"
 
 #include "app/studio/look/text.h"
+#include "core/base/files.h"
 #include "core/base/units.h"
 #include "core/checkpoint/shelf.h"
-
-#include <QFile>
 
 #include <map>
 
@@ -12,7 +11,9 @@ namespace weft::studio {
 namespace {
 
 constexpr qsizetype kMostLogLines = 5000;
-constexpr qint64 kMostOutputBytes = 1 << 18;
+constexpr std::int64_t kMostOutputBytes = 1 << 18;
+/// As many as a banner has room for. The log has the rest.
+constexpr std::size_t kMostWarnings = 4;
 
 /// An event's line in the log; empty for those that only the charts show.
 struct LogLine {
@@ -117,49 +118,50 @@ std::vector<GpuUse> gpusOf(const std::vector<RankMemory>& ranks, Venue venue) {
 
 } // namespace
 
-bool RunReader::read() {
+bool RunReader::catchUp(const std::stop_token& cancellation) {
+    do {
+        read();
+    } while (!m_follower.isCaughtUp() && !hasEnded() && !cancellation.stop_requested());
+    return std::exchange(m_hasNews, false);
+}
+
+void RunReader::read() {
     std::vector<RunEvent> events = m_follower.poll();
     readOutput();
     for (RunEvent& event : events) {
-        if (const QString line = std::visit(LogLine{m_record.earlierSteps()}, event);
+        if (const QString line = std::visit(LogLine{m_outline.earlierSteps()}, event);
             !line.isEmpty()) {
             m_log << line;
         }
         take(std::move(event));
     }
     m_log.remove(0, std::max<qsizetype>(m_log.size() - kMostLogLines, 0));
-    return !events.empty() || !m_log.isEmpty();
+    m_hasNews = m_hasNews || !events.empty() || !m_log.isEmpty();
 }
 
 void RunReader::take(RunEvent event) {
-    m_metrics.apply(event);
+    m_steps.apply(event);
     m_timelines.add(event);
     if (const auto* sample = std::get_if<MemorySampled>(&event)) {
         takeSample(*sample);
-        return;
+    } else if (const auto* message = std::get_if<Message>(&event)) {
+        takeMessage(*message);
+    } else if (const auto* measured = std::get_if<TimelineMeasured>(&event)) {
+        const std::int64_t step = measured->step;
+        m_outline.note(std::move(event));
+        keepIfComplete(step);
+    } else if (!std::holds_alternative<StepFinished>(event)) {
+        m_outline.note(std::move(event));
     }
-    const auto* measured = std::get_if<TimelineMeasured>(&event);
-    const std::int64_t measuredStep = measured != nullptr ? measured->step : 0;
-    const bool isRestart = std::holds_alternative<RunRestarted>(event);
-    m_record.apply(std::move(event));
-    if (measuredStep > 0) {
-        keepIfComplete(measuredStep);
-    }
-    if (isRestart) {
-        m_stepSeconds = {};
-        m_timedSteps = 0;
-        m_seenSteps = 0;
-    }
-    timeNewSteps();
 }
 
 void RunReader::takeSample(const MemorySampled& sample) {
-    if (sample.rank < 0 || sample.rank >= std::ssize(m_record.ranks)) {
+    if (sample.rank < 0 || sample.rank >= std::ssize(m_outline.ranks)) {
         return;
     }
-    m_memory.resize(m_record.ranks.size());
+    m_memory.resize(m_outline.ranks.size());
     RankMemory& memory = m_memory[sample.rank];
-    const bool isOnGpu = m_record.started->venue != Venue::Cpu;
+    const bool isOnGpu = m_outline.started->venue != Venue::Cpu;
     memory.elapsedSeconds.appendAscending(sample.elapsedSeconds);
     memory.bytes.append(
         static_cast<double>(isOnGpu ? sample.gpuDriverBytes : sample.residentBytes));
@@ -168,52 +170,42 @@ void RunReader::takeSample(const MemorySampled& sample) {
     memory.ownGpuBytes = std::max(memory.ownGpuBytes, sample.gpuBytes);
 }
 
-/// Keeps up RunRecord::medianStepSeconds, which would go through all the steps each time.
-void RunReader::timeNewSteps() {
-    for (; m_seenSteps < m_record.steps.size(); ++m_seenSteps) {
-        const StepFinished& step = m_record.steps[m_seenSteps];
-        if (step.step <= m_record.earlierSteps()) {
-            continue;
-        }
-        // The first step counts only while it is alone.
-        if (++m_timedSteps == 2) {
-            m_stepSeconds = {};
-        }
-        m_stepSeconds.add(step.seconds);
+void RunReader::takeMessage(const Message& message) {
+    if (message.severity != Severity::Warning) {
+        return;
+    }
+    std::erase(m_warnings, message.text);
+    m_warnings.push_back(message.text);
+    if (m_warnings.size() > kMostWarnings) {
+        m_warnings.erase(m_warnings.begin());
     }
 }
 
 RunSnapshot RunReader::snapshot() const {
-    RunSnapshot snapshot{.started = m_record.started,
-                         .resumed = m_record.resumed,
-                         .status = m_record.status,
-                         .reason = m_record.reason,
-                         .medianStepSeconds = m_stepSeconds.median(),
-                         .metrics = m_metrics,
+    RunSnapshot snapshot{.started = m_outline.started,
+                         .resumed = m_outline.resumed,
+                         .status = m_outline.status,
+                         .reason = m_outline.reason,
+                         .warnings = m_warnings,
+                         .firstStep = m_steps.first(),
+                         .lastStep = m_steps.last(),
+                         .medianStepSeconds = m_steps.medianSeconds(),
+                         .metrics = m_steps.metrics(),
                          .checkpointSteps = checkpointSteps(m_folder),
-                         .savedStep = m_record.checkpointStep,
-                         .expertLoad = m_record.expertLoad,
+                         .savedStep = m_outline.checkpointStep,
+                         .expertLoad = m_outline.expertLoad,
                          .timeline = m_timelines.section(),
                          .measuredStep = m_measuredStep,
-                         .death = m_record.death,
-                         .hang = m_record.hang};
-    if (!m_record.restarts.empty()) {
-        snapshot.lastRestart = m_record.restarts.back();
+                         .death = m_outline.death,
+                         .hang = m_outline.hang};
+    if (!m_outline.restarts.empty()) {
+        snapshot.lastRestart = m_outline.restarts.back();
     }
-    for (const Message& message : m_record.messages) {
-        if (message.severity == Severity::Warning) {
-            snapshot.warnings.push_back(message.text);
-        }
+    if (!m_outline.validations.empty()) {
+        snapshot.lastValidation = m_outline.validations.back();
     }
-    if (!m_record.steps.empty()) {
-        snapshot.firstStep = m_record.steps.front();
-        snapshot.lastStep = m_record.steps.back();
-    }
-    if (!m_record.validations.empty()) {
-        snapshot.lastValidation = m_record.validations.back();
-    }
-    for (std::size_t index = 0; index < m_record.ranks.size(); ++index) {
-        const RankRecord& rank = m_record.ranks[index];
+    for (std::size_t index = 0; index < m_outline.ranks.size(); ++index) {
+        const RankRecord& rank = m_outline.ranks[index];
         if (rank.ready) {
             snapshot.memory.push_back(index < m_memory.size() ? m_memory[index] : RankMemory());
             snapshot.memory.back().rank = *rank.ready;
@@ -228,13 +220,18 @@ RunSnapshot RunReader::snapshot() const {
 }
 
 void RunReader::readOutput() {
-    QFile output(m_folder.output());
-    if (!output.open(QIODevice::ReadOnly)) {
+    QByteArray wholeLines;
+    try {
+        const InputFile output(m_folder.output());
+        const std::int64_t sizeBytes = output.sizeBytes();
+        m_outputOffsetBytes =
+            std::clamp(m_outputOffsetBytes, sizeBytes - kMostOutputBytes, sizeBytes);
+        wholeLines.resize(sizeBytes - m_outputOffsetBytes);
+        output.read(m_outputOffsetBytes, wholeLines.data(), wholeLines.size());
+    } catch (const InputError&) {
+        // A run can be understood without it.
         return;
     }
-    m_outputOffsetBytes = std::max(m_outputOffsetBytes, output.size() - kMostOutputBytes);
-    output.seek(m_outputOffsetBytes);
-    QByteArray wholeLines = output.read(kMostOutputBytes);
     wholeLines.truncate(wholeLines.lastIndexOf('\n') + 1);
     m_outputOffsetBytes += wholeLines.size();
     m_log << QString::fromUtf8(wholeLines).split('\n', Qt::SkipEmptyParts);
@@ -244,11 +241,11 @@ void RunReader::keepIfComplete(std::int64_t step) {
     const auto isAtStep = [step](const RankRecord& rank) {
         return rank.timeline && rank.timeline->step == step;
     };
-    if (!std::ranges::all_of(m_record.ranks, isAtStep)) {
+    if (!std::ranges::all_of(m_outline.ranks, isAtStep)) {
         return;
     }
     m_measuredStep.clear();
-    for (const RankRecord& rank : m_record.ranks) {
+    for (const RankRecord& rank : m_outline.ranks) {
         m_measuredStep.push_back(rank.timeline);
     }
 }

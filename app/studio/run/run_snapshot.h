@@ -36,7 +36,7 @@ struct RunSnapshot {
     std::optional<RunResumed> resumed;
     RunStatus status = RunStatus::Running;
     std::string reason;
-    std::vector<std::string> warnings;
+    std::vector<std::string> warnings; ///< The latest few.
 
     std::optional<StepFinished> firstStep;
     std::optional<StepFinished> lastStep;

@@ -5,57 +5,67 @@
 #include "app/studio/run/run_link.h"
 #include "app/studio/run/run_snapshot.h"
 #include "app/studio/targets/askpass.h"
+#include "app/studio/work/background_task.h"
 #include "core/cluster/host.h"
 
 #include <QStringList>
 
 #include <atomic>
-#include <thread>
 
 namespace weft::studio {
 
 struct Analysis;
 
-/// The thread that checks, launches and follows one run. Call `launch` or `open`, once. Signals
-/// come from that thread.
-class RunWorker : public QObject {
-    Q_OBJECT
-
+/// Hears of a run on the UI thread, for as long as the work is not cancelled.
+class RunListener {
 public:
-    explicit RunWorker(const Host& host) : m_host(host) {}
+    virtual ~RunListener() = default;
 
-    void launch(Draft draft, LocalLaunch request);
-    void open(Draft draft, RunFolder folder);
-    /// For a run on this machine. Is passed on even if the run has yet to start, or the worker is
-    /// destroyed next.
-    void stopRun() { m_wantsStop = true; }
-    /// Takes up a link that has been given up.
-    void reconnect() { m_wantsReconnection = true; }
+    virtual void onAttached(const RunFolder& folder, std::shared_ptr<const Analysis> analysis) = 0;
+    /// Only of a run on a target, and first of all before `onAdvanced`.
+    virtual void onLinked(const RunLink& link) = 0;
+    virtual void onAdvanced(const RunSnapshot& snapshot, const QStringList& log) = 0;
+    virtual void onRefused(const std::vector<Diagnostic>& problems) = 0;
+    virtual void onStopFailed(const QString& reason) = 0;
+};
 
-Q_SIGNALS:
-    void attached(const weft::RunFolder& folder,
-                  const std::shared_ptr<const weft::studio::Analysis>& analysis);
-    /// Only of a run on a target, and first of all before `advanced`.
-    void linked(const weft::studio::RunLink& link);
-    void advanced(const weft::studio::RunSnapshot& snapshot, const QStringList& log);
-    void stopFailed(const QString& reason);
-    // These two end the work.
-    void refused(const std::vector<weft::Diagnostic>& problems);
-    void failed(const QString& reason);
+/// What the UI thread may ask of a worker.
+struct RunWishes {
+    /// For a run on this machine. Is passed on even if the run has yet to start, or the work is
+    /// cancelled next.
+    std::atomic<bool> stop = false;
+    /// Of a link that has been given up.
+    std::atomic<bool> reconnection = false;
+};
+
+/// Checks, launches and follows one run, as the work of a BackgroundTask.
+class RunWorker {
+public:
+    RunWorker(const BackgroundTask::Line& line, RunListener* listener, RunWishes& wishes)
+        : m_line(line), m_listener(listener), m_wishes(wishes) {}
+
+    // Both return once the run has ended, or the work is cancelled. They throw if they fail.
+    void launch(Draft draft, const Host& host, const LocalLaunch& request);
+    /// `askpass` is there for a mirror.
+    void open(const Draft& draft, const Host& host, const RunFolder& folder,
+              const std::optional<Askpass>& askpass);
 
 private:
-    void start(std::function<void(const std::stop_token&)> work);
-    void follow(const RunFolder& folder, const std::stop_token& dismissal);
-    void followMirror(const RunFolder& mirror, const Askpass& askpass,
-                      const std::stop_token& dismissal);
+    template <class Report, class... Arguments>
+    void tell(Report report, Arguments... arguments) const {
+        m_line.post(
+            [listener = m_listener, report, arguments...] { (listener->*report)(arguments...); });
+    }
+
+    void follow(const RunFolder& folder);
+    void followMirror(const RunFolder& mirror, const Askpass& askpass);
     void keepCurrent(const RunFolder& mirror, RunLink link, const remote::Caller& caller,
                      const std::stop_token& cancellation);
     void passStopOn(const RunFolder& folder);
 
-    Host m_host;
-    std::atomic<bool> m_wantsStop = false;
-    std::atomic<bool> m_wantsReconnection = false;
-    std::jthread m_thread; ///< Last, so that it is joined first.
+    const BackgroundTask::Line& m_line;
+    RunListener* m_listener; ///< It may be gone, except in what is posted.
+    RunWishes& m_wishes;
 };
 
 } // namespace weft::studio

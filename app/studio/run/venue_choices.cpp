@@ -55,13 +55,13 @@ QWidget* VenueChoices::makeChoice(Venue venue) {
 }
 
 void VenueChoices::lookForOffers(const Plan& plan, const Host& host) {
-    const auto offers = std::make_shared<VenueOffers>();
-    m_looking.start([=](const BackgroundTask::Line&) { *offers = findOffers(plan, host); },
-                    [this, offers, preferred = defaultVenue(plan)](const QString& failure) {
-                        showOffers(failure.isEmpty() ? *offers
-                                                     : VenueOffers::filledWith({false, failure}),
-                                   preferred);
-                    });
+    const Venue preferred = defaultVenue(plan);
+    m_looking.compute(
+        [plan, host] { return findOffers(plan, host); },
+        [this, preferred](const VenueOffers& offers) { showOffers(offers, preferred); },
+        [this, preferred](const QString& failure) {
+            showOffers(VenueOffers::filledWith({false, failure}), preferred);
+        });
 }
 
 void VenueChoices::showOffers(const VenueOffers& offers, Venue preferred) {

@@ -2,9 +2,12 @@
 
 #include "app/studio/look/text.h"
 #include "app/studio/runs/run_errands.h"
-#include "app/studio/search/cell_table.h"
 #include "app/studio/targets/askpass.h"
+#include "app/studio/widgets/cell_table.h"
 #include "app/studio/widgets/controls.h"
+#include "app/studio/window/launcher.h"
+#include "app/studio/window/opener.h"
+#include "app/studio/window/pages.h"
 #include "core/base/units.h"
 #include "runtime/launch/run_index.h"
 #include "runtime/remote/target.h"
@@ -64,6 +67,19 @@ TableRow rowOf(const remote::ListedRun& run, const std::string& silence) {
             {run.loss ? QString::number(*run.loss, 'f', 4) : QString()},
             {toQt(run.date), {}, Emphasis::Muted},
             {note.simplified(), {}, Emphasis::Muted}};
+}
+
+QWidget* makeRunsPage(const PageContext& context) {
+    const auto watch = [context](const RunFolder& folder) { context.opener.watch(folder, {}); };
+    const auto resume = [context](const RunFolder& folder) {
+        context.opener.watch(folder, [context, folder] {
+            context.launcher.askWhereAndLaunch(ResumeRequest{folder.path});
+        });
+    };
+    return new RunsPage({.watch = watch,
+                         .resume = resume,
+                         .fetched = [context] { context.run.relistCheckpoints(); },
+                         .editTargets = [context] { context.launcher.editTargets(); }});
 }
 
 } // namespace
@@ -229,6 +245,17 @@ void RunsPage::showEvent(QShowEvent*) {
 void RunsPage::hideEvent(QHideEvent*) {
     m_clock->stop();
     m_asking.cancel();
+}
+
+PageEntry runsPage() {
+    return {.stage = WorkStage::Run,
+            .title = QObject::tr("Runs"),
+            .purpose = QObject::tr("Open, stop or resume your runs, here and on targets."),
+            .shortcut = "Ctrl+J",
+            .manual = "studio.md#the-runs-page",
+            .need = PageNeed::Nothing,
+            .make = makeRunsPage,
+            .role = Page::Runs};
 }
 
 } // namespace weft::studio

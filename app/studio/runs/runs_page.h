@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/studio/targets/background_task.h"
+#include "app/studio/work/background_task.h"
 #include "runtime/remote/run_list.h"
 
 #include <QWidget>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "app/studio/search/cell_table.h"
 #include "app/studio/search/search_session.h"
+#include "app/studio/widgets/cell_table.h"
 
 // What the page's three tables hold.
 

@@ -1,11 +1,10 @@
-#include "app/studio/search/search_page.h"
-
 #include "app/studio/document/workspace.h"
 #include "app/studio/look/text.h"
 #include "app/studio/search/pin_form.h"
 #include "app/studio/search/result_tables.h"
 #include "app/studio/search/trade_off_plot.h"
 #include "app/studio/widgets/controls.h"
+#include "app/studio/window/pages.h"
 #include "core/base/units.h"
 #include "core/search/comparison.h"
 #include "core/search/reasons.h"
@@ -299,8 +298,15 @@ private:
 
 } // namespace
 
-QWidget* makeSearchPage(Workspace& workspace) {
-    return new SearchPage(workspace);
+PageEntry searchPage() {
+    return {.stage = WorkStage::Design,
+            .title = QObject::tr("Search"),
+            .purpose =
+                QObject::tr("Rank the layouts that fit by step time, and see why the others lose."),
+            .shortcut = "Ctrl+Shift+F",
+            .manual = "search.md",
+            .need = PageNeed::Plan,
+            .make = [](const PageContext& with) { return new SearchPage(with.workspace); }};
 }
 
 } // namespace weft::studio

@@ -42,8 +42,6 @@ Plan appliedTo(Plan plan, const search::Finding& finding) {
 } // namespace
 
 SearchSession::SearchSession(Workspace& workspace) : m_workspace(workspace) {
-    // A stopped search may still be in its last simulation when the next starts.
-    m_workers.setMaxThreadCount(3);
     connect(&workspace.document, &PlanDocument::changed, this, &SearchSession::notePlanChanged);
     connect(&workspace.document, &PlanDocument::replaced, this, [this] {
         drop();
@@ -52,32 +50,22 @@ SearchSession::SearchSession(Workspace& workspace) : m_workspace(workspace) {
     });
 }
 
-SearchSession::~SearchSession() {
-    stop();
-    m_workers.clear();
-    m_workers.waitForDone();
-}
-
-SearchSession::StopFlag SearchSession::begin(const QString& activity) {
+void SearchSession::begin(const QString& activity, Work work) {
     m_activity = activity;
     m_share = 0;
     m_problems = {};
     m_trials.clear();
-    m_isStopAsked = std::make_shared<std::atomic<bool>>(false);
-    Q_EMIT resultChanged();
-    return m_isStopAsked;
-}
-
-void SearchSession::deliver(const StopFlag& flag, std::function<void()> action) {
-    QMetaObject::invokeMethod(this, [this, flag, action = std::move(action)] {
-        if (flag == m_isStopAsked) {
-            action();
-        }
-    });
-}
-
-void SearchSession::finish() {
-    m_isStopAsked.reset();
+    m_stop = {};
+    m_work.start(
+        [work = std::move(work), stop = m_stop.get_token()](const BackgroundTask::Line& line) {
+            work(line, [&] { return stop.stop_requested() || line.isCancelled(); });
+        },
+        [this](const QString& failure) {
+            if (!failure.isEmpty()) {
+                m_problems.error({}, failure.toStdString(), {});
+            }
+            Q_EMIT resultChanged();
+        });
     Q_EMIT resultChanged();
 }
 
@@ -94,17 +82,18 @@ void SearchSession::start(const std::vector<std::string>& pins, int places) {
         }
     }
     if (m_problems.hasErrors()) {
-        finish();
+        Q_EMIT resultChanged();
         return;
     }
-    m_workers.start([this, request, host = m_workspace.predictor.host(),
-                     flag = begin(tr("Listing the meshes"))] {
+    const auto work = [this, request, host = m_workspace.predictor.host()](
+                          const BackgroundTask::Line& line,
+                          const std::function<bool()>& isStopAsked) {
         QElapsedTimer sinceShown;
         sinceShown.start();
         const auto show = [&](const search::Progress& progress) {
             if (sinceShown.hasExpired(kProgressMilliseconds)) {
                 sinceShown.restart();
-                deliver(flag, [this, progress] {
+                line.post([this, progress] {
                     m_activity = toQt(describe(progress));
                     m_share = progress.share;
                     Q_EMIT progressed();
@@ -113,14 +102,14 @@ void SearchSession::start(const std::vector<std::string>& pins, int places) {
         };
         Diagnostics problems;
         std::optional<search::Result> found =
-            searchPlans(request, host, problems, {show, [&] { return flag->load(); }});
+            searchPlans(request, host, problems, {show, isStopAsked});
         const auto result = found ? std::make_shared<search::Result>(std::move(*found)) : nullptr;
-        deliver(flag, [this, result, problems] {
+        line.post([this, result, problems] {
             m_result = result;
             m_problems = problems;
-            finish();
         });
-    });
+    };
+    begin(tr("Listing the meshes"), work);
 }
 
 void SearchSession::startTrials() {
@@ -131,13 +120,14 @@ void SearchSession::startTrials() {
     const auto activityAt = [finalists](int place) {
         return tr("Running trial %1 of %2").arg(std::min(place + 1, finalists)).arg(finalists);
     };
-    m_workers.start([=, this, result = m_result, host = m_workspace.predictor.host(),
-                     flag = begin(activityAt(0))] {
-        for (int place = 0; place < finalists && !*flag; ++place) {
+    const auto work = [=, this, result = m_result, host = m_workspace.predictor.host()](
+                          const BackgroundTask::Line& line,
+                          const std::function<bool()>& isStopAsked) {
+        for (int place = 0; place < finalists && !isStopAsked(); ++place) {
             const search::TrialRun trial =
-                search::runTrial(result->plans[place].plan, host, [&] { return flag->load(); });
-            if (trial.stepSeconds || !*flag) {
-                deliver(flag, [=, this] {
+                search::runTrial(result->plans[place].plan, host, isStopAsked);
+            if (trial.stepSeconds || !isStopAsked()) {
+                line.post([=, this] {
                     m_trials.push_back(trial);
                     m_activity = activityAt(place + 1);
                     m_share = static_cast<double>(place + 1) / finalists;
@@ -145,22 +135,13 @@ void SearchSession::startTrials() {
                 });
             }
         }
-        deliver(flag, [this] {
-            search::adviseOnTrials(m_trials, m_result->plans, m_problems);
-            finish();
-        });
-    });
-}
-
-void SearchSession::stop() {
-    if (m_isStopAsked) {
-        *m_isStopAsked = true;
-    }
+        line.post([this] { search::adviseOnTrials(m_trials, m_result->plans, m_problems); });
+    };
+    begin(activityAt(0), work);
 }
 
 void SearchSession::drop() {
-    stop();
-    m_isStopAsked.reset();
+    m_work.cancel();
     m_searched.reset();
     m_result.reset();
     m_trials.clear();
@@ -168,7 +149,7 @@ void SearchSession::drop() {
 }
 
 void SearchSession::notePlanChanged() {
-    ++m_planRevision;
+    m_following.cancel();
     m_current.reset();
     const Plan& plan = m_workspace.document.plan();
     if (m_searched && problemOf(inFolderOf(*m_searched, plan)) != problemOf(plan)) {
@@ -182,19 +163,15 @@ void SearchSession::notePlanChanged() {
 void SearchSession::followPlan() {
     const Predictor& predictor = m_workspace.predictor;
     const Analysis* analysis = predictor.isSettled() ? predictor.latest() : nullptr;
-    if (m_current || analysis == nullptr || !analysis->isSound()) {
+    if (m_current || m_following.isBusy() || analysis == nullptr || !analysis->isSound()) {
         return;
     }
-    m_workers.start([this, revision = m_planRevision, plan = m_workspace.document.plan(),
-                     study = analysis->study] {
-        const auto finding = std::make_shared<search::Finding>(search::findingOf(plan, *study));
-        QMetaObject::invokeMethod(this, [this, revision, finding] {
-            if (revision == m_planRevision && !m_current) {
-                m_current = finding;
-                Q_EMIT currentChanged();
-            }
-        });
-    });
+    m_following.compute([plan = m_workspace.document.plan(),
+                         study = analysis->study] { return search::findingOf(plan, *study); },
+                        [this](search::Finding finding) {
+                            m_current = std::make_shared<search::Finding>(std::move(finding));
+                            Q_EMIT currentChanged();
+                        });
 }
 
 bool SearchSession::isCurrent(const search::Finding& finding) const {

@@ -1,12 +1,10 @@
 #pragma once
 
+#include "app/studio/work/background_task.h"
 #include "core/search/search.h"
 #include "core/search/trial_runs.h"
 
 #include <QObject>
-#include <QThreadPool>
-
-#include <atomic>
 
 namespace weft::studio {
 
@@ -21,19 +19,18 @@ public:
     static constexpr int kFinalists = 3;
 
     explicit SearchSession(Workspace& workspace);
-    ~SearchSession() override;
 
     /// Each pin is as the command line takes it.
     void start(const std::vector<std::string>& pins, int places);
     void startTrials();
     /// Keeps what has been found.
-    void stop();
+    void stop() { m_stop.request_stop(); }
     /// As one undo step.
     void apply(const search::Finding& finding);
     /// Works out `current`, which is otherwise left alone, since nobody may be looking.
     void followPlan();
 
-    bool isBusy() const { return m_isStopAsked != nullptr; }
+    bool isBusy() const { return m_work.isBusy(); }
     /// While busy.
     const QString& activity() const { return m_activity; }
     double share() const { return m_share; }
@@ -54,18 +51,17 @@ Q_SIGNALS:
     void currentChanged();
 
 private:
-    using StopFlag = std::shared_ptr<std::atomic<bool>>;
+    using Work =
+        std::function<void(const BackgroundTask::Line&, const std::function<bool()>& isStopAsked)>;
 
-    StopFlag begin(const QString& activity);
-    /// Does `action` on the UI thread, unless the work that `flag` belongs to has been dropped.
-    void deliver(const StopFlag& flag, std::function<void()> action);
-    void finish();
+    void begin(const QString& activity, Work work);
     void drop();
     void notePlanChanged();
 
     Workspace& m_workspace;
-    QThreadPool m_workers;
-    StopFlag m_isStopAsked; ///< Null unless busy.
+    /// A dropped search may still be in its last simulation when the next starts.
+    BackgroundTask m_work{2};
+    std::stop_source m_stop;
     QString m_activity;
     double m_share = 0;
     std::optional<Plan> m_searched;
@@ -74,7 +70,7 @@ private:
     Diagnostics m_problems;
     bool m_wasOutdated = false;
     std::shared_ptr<const search::Finding> m_current;
-    std::uint64_t m_planRevision = 0;
+    BackgroundTask m_following{1};
 };
 
 } // namespace weft::studio

@@ -2,8 +2,8 @@
 
 #include "app/studio/charts/picture_export.h"
 #include "app/studio/look/text.h"
-#include "app/studio/search/cell_table.h"
 #include "app/studio/search/search_session.h"
+#include "app/studio/widgets/cell_table.h"
 #include "core/base/units.h"
 
 #include <QMouseEvent>

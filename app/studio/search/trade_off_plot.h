@@ -14,6 +14,7 @@ class TradeOffPlot : public Picture {
 public:
     TradeOffPlot(const SearchSession& session, CellTable& plans);
 
+    QString source() const override { return tr("simulated"); }
     /// Where it was last drawn.
     QPointF placeOf(const search::Finding& finding) const;
 

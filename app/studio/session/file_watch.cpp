@@ -32,16 +32,16 @@ FileWatch::FileWatch(PlanDocument& document, Notice& notice)
             m_settling->start();
         }
     });
-    connect(&document, &PlanDocument::replaced, this, &FileWatch::startAfresh);
+    connect(&document, &PlanDocument::replaced, this, [this] { startAfresh(m_document.text()); });
     connect(&document, &PlanDocument::saved, this, &FileWatch::startAfresh);
 }
 
-void FileWatch::startAfresh() {
+void FileWatch::startAfresh(const QString& text) {
     m_reading.cancel();
     m_settling->stop();
     m_notice.hide();
     m_document.setBehindFile(false);
-    m_knownText = m_document.text();
+    m_knownText = text;
     m_knownFailure.clear();
     watch();
 }
@@ -61,6 +61,11 @@ void FileWatch::watch() {
 }
 
 void FileWatch::read() {
+    // What is being saved is no other program's.
+    if (m_document.isSaving()) {
+        m_settling->start();
+        return;
+    }
     watch();
     m_reading.start(
         [this, file = m_document.file()](const BackgroundTask::Line& line) {

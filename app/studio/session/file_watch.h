@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/studio/document/plan_document.h"
-#include "app/studio/targets/background_task.h"
+#include "app/studio/work/background_task.h"
 
 class QFileSystemWatcher;
 class QTimer;
@@ -17,8 +17,8 @@ public:
     FileWatch(PlanDocument& document, Notice& notice);
 
 private:
-    /// The document's text is what its file holds.
-    void startAfresh();
+    /// `text` is what the file holds.
+    void startAfresh(const QString& text);
     void watch();
     void read();
     void consider(const WrittenDraft& found);

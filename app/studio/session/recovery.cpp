@@ -68,7 +68,6 @@ Recovery::Recovery(PlanDocument& document, Notice& notice, std::filesystem::path
     }
     m_copy = pathText(m_folder) + '/' + QUuid::createUuid().toString(QUuid::Id128) + ".json";
     m_lock = makeLockFor(m_copy);
-    m_writer.setMaxThreadCount(1);
     m_delay->setSingleShot(true);
     m_delay->setInterval(kCopyDelayMilliseconds);
     // Steady typing must not put the copy off for ever.
@@ -84,19 +83,21 @@ Recovery::Recovery(PlanDocument& document, Notice& notice, std::filesystem::path
     findOrphans();
 }
 
-Recovery::~Recovery() {
-    m_writer.waitForDone();
-}
-
 void Recovery::discardCopy() {
     m_delay->stop();
-    if (!m_folder.empty()) {
-        m_writer.start([copy = m_copy] { QFile::remove(copy); });
+    if (m_folder.empty()) {
+        return;
     }
+    m_writing.start(
+        [copy = m_copy, lock = m_lock, restored = m_restored](const BackgroundTask::Line&) {
+            QFile::remove(copy);
+            removeCopies(restored);
+        },
+        BackgroundTask::abortOver);
 }
 
 void Recovery::offer() {
-    if (m_orphans.empty()) {
+    if (m_orphans.empty() || isRestoring()) {
         return;
     }
     const Orphan& orphan = m_orphans.back();
@@ -105,22 +106,38 @@ void Recovery::offer() {
         tr("Weft ended before your edits to “%1” were saved. It has them as of %2.")
             .arg(orphan.title, orphan.time.toString("yyyy-MM-dd hh:mm")),
         {{tr("Restore"), tr("Open the plan with those edits. Its file stays as it is."),
-          [this] { Q_EMIT wanted(); }},
-         {tr("Discard"), tr("Delete the copy of those edits."), [this] { dropOrphan(); }}});
+          [this] { readOrphansFile(); }},
+         {tr("Discard"), tr("Delete the copy of those edits."), [this] { discardOrphan(); }}});
+}
+
+void Recovery::readOrphansFile() {
+    m_restoring.compute(
+        [orphan = m_orphans.back()] {
+            Orphan read = orphan;
+            read.saved = loadIfReadable(read.file);
+            read.isBehindFile = QFileInfo(read.file).lastModified() > read.time;
+            return read;
+        },
+        [this](Orphan read) {
+            m_orphans.back() = std::move(read);
+            Q_EMIT wanted();
+        });
 }
 
 void Recovery::restore() {
-    const Orphan& orphan = m_orphans.back();
-    if (const std::optional<WrittenDraft> saved = loadIfReadable(orphan.file)) {
-        m_document.reset(*saved, orphan.file);
+    Orphan orphan = std::move(m_orphans.back());
+    m_orphans.pop_back();
+    if (orphan.saved) {
+        m_document.reset(*orphan.saved, orphan.file);
         m_document.setWritten(orphan.edited, tr("restoring the edits"));
-        m_document.setBehindFile(QFileInfo(orphan.file).lastModified() > orphan.time);
+        m_document.setBehindFile(orphan.isBehindFile);
     } else {
         m_document.reset(orphan.edited, orphan.file);
         m_document.history()->resetClean();
     }
-    keepCopy();
-    dropOrphan();
+    m_restored.push_back(std::move(orphan));
+    m_document.isModified() ? keepCopy() : discardCopy();
+    offer();
 }
 
 std::optional<Recovery::Orphan> Recovery::claim(const QString& copy) {
@@ -140,25 +157,33 @@ std::optional<Recovery::Orphan> Recovery::claim(const QString& copy) {
                   .edited = retyped(legible, fields["text"].toString())};
 }
 
+void Recovery::removeCopies(const std::vector<Orphan>& orphans) {
+    for (const Orphan& orphan : orphans) {
+        QFile::remove(orphan.copy);
+    }
+}
+
 void Recovery::findOrphans() {
-    m_writer.start([this] {
-        const QDir folder(pathText(m_folder));
+    const auto find = [folder = pathText(m_folder)] {
         std::vector<Orphan> orphans;
         for (const QFileInfo& copy :
-             folder.entryInfoList({"*.json"}, QDir::Files, QDir::Time | QDir::Reversed)) {
+             QDir(folder).entryInfoList({"*.json"}, QDir::Files, QDir::Time | QDir::Reversed)) {
             if (std::optional<Orphan> orphan = claim(copy.filePath())) {
                 orphans.push_back(std::move(*orphan));
             }
         }
-        QMetaObject::invokeMethod(this, [this, orphans] {
-            m_orphans = orphans;
-            offer();
-        });
+        return orphans;
+    };
+    m_finding.compute(find, [this](std::vector<Orphan> orphans) {
+        m_orphans = std::move(orphans);
+        offer();
     });
 }
 
-void Recovery::dropOrphan() {
-    m_writer.start([orphan = m_orphans.back()] { QFile::remove(orphan.copy); });
+void Recovery::discardOrphan() {
+    BackgroundTask().start(
+        [orphan = m_orphans.back()](const BackgroundTask::Line&) { removeCopies({orphan}); },
+        BackgroundTask::abortOver);
     m_orphans.pop_back();
     offer();
 }
@@ -167,22 +192,35 @@ void Recovery::keepCopy() {
     if (!m_document.isModified()) {
         return;
     }
-    m_writer.start([this, contents = copyOf(m_document).toStdString()] {
-        try {
-            create_directories(m_folder);
-            if (!m_lock->isLocked()) {
-                m_lock->tryLock();
-            }
-            writeAtomically(toPath(m_copy), contents);
-        } catch (const std::system_error& error) {
-            QMetaObject::invokeMethod(this, [this, reason = explain(error)] {
-                m_delay->disconnect(this);
-                m_notice.post(Severity::Warning,
-                              tr("Edits will not survive a crash, so save often: %1").arg(reason),
-                              {{tr("Dismiss"), tr("Hide this message."), [this] { offer(); }}});
-            });
+    const auto write = [folder = m_folder, copy = toPath(m_copy), lock = m_lock,
+                        restored = m_restored,
+                        contents = copyOf(m_document).toStdString()](const BackgroundTask::Line&) {
+        create_directories(folder);
+        if (!lock->isLocked()) {
+            lock->tryLock();
         }
-    });
+        writeAtomically(copy, contents);
+        removeCopies(restored);
+    };
+    m_writing.start(write, [this](const QString& failure) { finishCopy(failure); });
+}
+
+/// A disk that is full now may have room soon, so it keeps trying, but warns only once.
+void Recovery::finishCopy(const QString& failure) {
+    if (failure.isEmpty()) {
+        const QString warning = std::exchange(m_warning, {});
+        if (!warning.isEmpty() && m_notice.message() == warning) {
+            m_notice.hide();
+            offer();
+        }
+        return;
+    }
+    m_delay->start();
+    if (m_warning.isEmpty()) {
+        m_warning = tr("For now, edits will not survive a crash, so save often. %1").arg(failure);
+        m_notice.post(Severity::Warning, m_warning,
+                      {{tr("Dismiss"), tr("Hide this message."), [this] { offer(); }}});
+    }
 }
 
 } // namespace weft::studio

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "app/studio/document/plan_document.h"
+#include "app/studio/work/background_task.h"
 
 #include <QDateTime>
-#include <QThreadPool>
 
 #include <memory>
 
@@ -22,7 +22,6 @@ class Recovery : public QObject {
 public:
     /// With an empty `folder` it does nothing.
     Recovery(PlanDocument& document, Notice& notice, std::filesystem::path folder);
-    ~Recovery() override;
 
     /// The user has saved the edits, or given them up.
     void discardCopy();
@@ -30,6 +29,8 @@ public:
     void offer();
     /// Opens that copy in place of the open plan.
     void restore();
+    /// Whether it is reading the file of the copy that the user wants back.
+    bool isRestoring() const { return m_restoring.isBusy(); }
 
 Q_SIGNALS:
     /// The user wants edits back. Whoever agrees to replace the open plan calls `restore`.
@@ -43,12 +44,18 @@ private:
         QString title;
         std::filesystem::path file;
         WrittenDraft edited;
+        // Of its file, once the user has asked for it.
+        std::optional<WrittenDraft> saved;
+        bool isBehindFile = false;
     };
 
     static std::optional<Orphan> claim(const QString& copy);
+    static void removeCopies(const std::vector<Orphan>& orphans);
     void findOrphans();
-    void dropOrphan();
+    void readOrphansFile();
+    void discardOrphan();
     void keepCopy();
+    void finishCopy(const QString& failure);
 
     PlanDocument& m_document;
     Notice& m_notice;
@@ -56,8 +63,13 @@ private:
     QString m_copy;
     std::vector<Orphan> m_orphans; ///< The latest last.
     QTimer* m_delay;
-    std::unique_ptr<QLockFile> m_lock; ///< The writer's.
-    QThreadPool m_writer;              ///< One thread, so that its work keeps its order.
+    /// Restored ones. Their copies go only once this window has its own, or needs none.
+    std::vector<Orphan> m_restored;
+    QString m_warning;                 ///< Empty unless the latest copy failed.
+    std::shared_ptr<QLockFile> m_lock; ///< The writer's.
+    BackgroundTask m_writing{1};
+    BackgroundTask m_finding;
+    BackgroundTask m_restoring;
 };
 
 } // namespace weft::studio

@@ -6,11 +6,11 @@
 #include "app/studio/sharding/flow_diagram.h"
 #include "app/studio/sharding/policy_table.h"
 #include "app/studio/window/prompts.h"
+#include "app/studio/work/background_task.h"
 #include "core/autoshard/layer_layouts.h"
 
 #include <QBoxLayout>
 #include <QPushButton>
-#include <QThreadPool>
 
 namespace weft::studio {
 namespace {
@@ -28,11 +28,10 @@ public:
 private:
     void start() {
         setEnabled(false);
-        m_worker.start(
-            [this, plan = m_workspace.document.plan(), host = m_workspace.predictor.host()] {
-                const auto found = std::make_shared<Study>(shardAutomatically(plan, host));
-                QMetaObject::invokeMethod(this, [this, plan, found] { finish(plan, *found); });
-            });
+        const Plan plan = m_workspace.document.plan();
+        m_solving.compute(
+            [plan, host = m_workspace.predictor.host()] { return shardAutomatically(plan, host); },
+            [this, plan](const Study& found) { finish(plan, found); });
     }
 
     void finish(const Plan& plan, const Study& found) {
@@ -46,14 +45,13 @@ private:
                              tr("Shard automatically"));
             return;
         }
-        const Diagnostic& error =
-            *std::ranges::find(found.diagnostics.all(), Severity::Error, &Diagnostic::severity);
+        const Diagnostic& error = found.diagnostics.firstError();
         showFailure(window(), tr("No layouts could be chosen."),
                     capitalised(toQt(error.message + ".\n" + error.remedy)));
     }
 
     Workspace& m_workspace;
-    QThreadPool m_worker;
+    BackgroundTask m_solving;
 };
 
 } // namespace

@@ -2,11 +2,15 @@
 
 #include "app/studio/look/icons.h"
 #include "app/studio/look/style_sheet.h"
+#include "app/studio/look/text.h"
 #include "app/studio/source/json_highlighter.h"
 #include "app/studio/widgets/picture.h"
+#include "core/base/units.h"
 
 #include <QKeyEvent>
 #include <QMenu>
+#include <QMimeData>
+#include <QStringTokenizer>
 #include <QTextBlock>
 
 #include <algorithm>
@@ -66,6 +70,22 @@ CodeView::CodeView() : m_gutter(new Gutter(*this)), m_highlighter(new JsonHighli
     setWordWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
     setViewportMargins(kGutterWidth - 8, 0, 0, 0);
     connect(this, &QPlainTextEdit::updateRequest, m_gutter, qOverload<>(&QWidget::update));
+}
+
+QString CodeView::excessOf(const QString& text) {
+    constexpr qsizetype kMostLetters = 1'000'000;
+    // Every key lays out its whole line again.
+    constexpr qsizetype kMostLettersInLine = 50'000;
+    if (text.size() > kMostLetters) {
+        return tr("more than %1 characters").arg(toQt(formatCount(kMostLetters)));
+    }
+    for (const QStringView line : qTokenize(text, u'\n')) {
+        if (line.size() > kMostLettersInLine) {
+            return tr("a line of more than %1 characters")
+                .arg(toQt(formatCount(kMostLettersInLine)));
+        }
+    }
+    return {};
 }
 
 QString CodeView::code() const {
@@ -132,6 +152,19 @@ void CodeView::keyPressEvent(QKeyEvent* event) {
     const QString before = cursor.block().text().first(cursor.positionInBlock());
     insertPlainText('\n' + indentOf(before) + (before.endsWith('{') ? "  " : ""));
     ensureCursorVisible();
+}
+
+void CodeView::insertFromMimeData(const QMimeData* source) {
+    const QTextCursor cursor = textCursor();
+    const QString result = code().replace(
+        cursor.selectionStart(), cursor.selectionEnd() - cursor.selectionStart(), source->text());
+    if (const QString excess = excessOf(result); !excess.isEmpty()) {
+        Q_EMIT pasteRefused(tr("Nothing was pasted: the text would have %1.\nCheck that it is the "
+                               "right one, or open it as a file.")
+                                .arg(excess));
+        return;
+    }
+    QPlainTextEdit::insertFromMimeData(source);
 }
 
 void CodeView::resizeEvent(QResizeEvent* event) {

@@ -12,6 +12,8 @@ class JsonHighlighter;
 
 /// An editor for JSON, with numbered lines that can be marked. It keeps no history of its own.
 class CodeView : public QPlainTextEdit {
+    Q_OBJECT
+
 public:
     struct Mark {
         Severity severity = Severity::Error;
@@ -21,6 +23,9 @@ public:
     using Marks = std::map<int, Mark>;
 
     CodeView();
+
+    /// What makes a text too much to lay out without freezing the window; empty if nothing does.
+    static QString excessOf(const QString& text);
 
     /// Exactly as typed, which `toPlainText` is not.
     QString code() const;
@@ -32,12 +37,16 @@ public:
     int currentLine() const { return textCursor().blockNumber() + 1; }
     void goToLine(int line);
 
+Q_SIGNALS:
+    void pasteRefused(const QString& reason);
+
 private:
     class Gutter;
 
     bool event(QEvent* event) override;
     void changeEvent(QEvent* event) override;
     void keyPressEvent(QKeyEvent* event) override;
+    void insertFromMimeData(const QMimeData* source) override;
     void resizeEvent(QResizeEvent* event) override;
     void contextMenuEvent(QContextMenuEvent* event) override;
     void shadeMarkedLines();

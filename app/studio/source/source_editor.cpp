@@ -11,12 +11,16 @@
 #include <QTimer>
 #include <QUndoStack>
 
+#include <ranges>
+
 namespace weft::studio {
 namespace {
 
 /// A pause this long ends an undo step.
 constexpr int kTypingPauseMilliseconds = 1000;
 constexpr int kHintHeight = 56;
+/// Each takes a pass over the text. The list of problems has the rest.
+constexpr std::size_t kMostMarkedProblems = 100;
 
 int lineOfProblem(const Diagnostic& problem, const QString& text, const JsonOutline& outline) {
     static const QRegularExpression numbered("^line (\\d+):");
@@ -59,6 +63,10 @@ SourceEditor::SourceEditor(Workspace& workspace, QWidget* body)
     m_pause->setInterval(kTypingPauseMilliseconds);
     connect(m_pause, &QTimer::timeout, &workspace.document, &PlanDocument::endGesture);
     connect(m_code, &QPlainTextEdit::textChanged, this, &SourceEditor::commitTyping);
+    connect(m_code, &CodeView::pasteRefused, this, [this](const QString& reason) {
+        m_hint->setText(reason);
+        setLook(m_hint, Look::ErrorText);
+    });
     connect(m_code, &QPlainTextEdit::cursorPositionChanged, this, &SourceEditor::showHint);
     connect(&workspace.document, &PlanDocument::textChanged, this, &SourceEditor::showText);
     connect(&workspace.predictor, &Predictor::changed, this, &SourceEditor::markProblems);
@@ -85,7 +93,8 @@ void SourceEditor::hideEvent(QHideEvent*) {
 
 void SourceEditor::commitTyping() {
     // Colouring also counts as a change, and a hidden view's text is out of date.
-    if (!m_isInStep || m_code->code() == m_workspace.document.text()) {
+    if (!m_isInStep || m_code->isReadOnly() ||
+        m_code->code() == m_workspace.document.latestText()) {
         return;
     }
     m_workspace.document.setText(m_code->code());
@@ -98,9 +107,17 @@ void SourceEditor::showText() {
     }
     const QScopedValueRollback catchingUp(m_isInStep, false);
     const bool wasEmpty = m_code->document()->isEmpty();
-    const QString& text = m_workspace.document.text();
-    const bool differs = m_code->code() != text;
-    m_code->setCode(text);
+    const QString& text = m_workspace.document.latestText();
+    const bool differs = m_code->isReadOnly() || m_code->code() != text;
+    if (differs) {
+        const QString excess = CodeView::excessOf(text);
+        const QString refusal =
+            tr("This plan has %1, which is too much to show here. Use the forms, or another "
+               "editor: its changes come in as you save them.");
+        m_code->setReadOnly(!excess.isEmpty());
+        m_code->setPlaceholderText(excess.isEmpty() ? QString() : refusal.arg(excess));
+        m_code->setCode(excess.isEmpty() ? text : QString());
+    }
     if (differs && (wasEmpty || m_workspace.document.history()->count() == 0)) {
         m_code->goToLine(1);
     }
@@ -108,14 +125,16 @@ void SourceEditor::showText() {
 }
 
 void SourceEditor::markProblems() {
-    if (!isVisible()) {
+    if (!isVisible() || m_code->isReadOnly()) {
+        m_code->setMarks({});
         return;
     }
     const QString& text = m_workspace.document.text();
     const JsonOutline outline(text);
     CodeView::Marks marks;
-    for (const Diagnostic& problem : m_workspace.predictor.problems()) {
-        // The gravest come first.
+    // The gravest come first.
+    const std::vector<Diagnostic> problems = m_workspace.predictor.problems();
+    for (const Diagnostic& problem : problems | std::views::take(kMostMarkedProblems)) {
         if (problem.severity != Severity::Note) {
             marks.try_emplace(lineOfProblem(problem, text, outline),
                               CodeView::Mark{problem.severity, sentenceOf(problem)});

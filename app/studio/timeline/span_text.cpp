@@ -1,5 +1,6 @@
 #include "app/studio/timeline/span_text.h"
 
+#include "app/studio/look/provenance.h"
 #include "app/studio/look/text.h"
 #include "app/studio/timeline/memory_track.h"
 #include "core/base/units.h"
@@ -84,9 +85,8 @@ const std::string& nameOfItem(const Script& script, const BandItem& item) {
 }
 
 QString sourceOf(const TimelineSection& section) {
-    return section.provenance == Provenance::Measured
-               ? QObject::tr("Measured on %1").arg(toQt(processorOf(section.venue)))
-               : QObject::tr("Simulated");
+    return section.provenance == Provenance::Measured ? capitalised(measuredOn(section.venue))
+                                                      : QObject::tr("Simulated");
 }
 
 QString labelOfRow(const TimelineContent& content, RowId row) {

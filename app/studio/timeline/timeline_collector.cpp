@@ -3,18 +3,10 @@
 #include "app/studio/timeline/indexed_timeline.h"
 
 #include <algorithm>
-#include <cmath>
 #include <ranges>
 
 namespace weft::studio {
 namespace {
-
-/// As a damaged log's may not be.
-bool isFinite(const RankTimeline& timeline) {
-    return std::ranges::all_of(timeline.spans, [](const Span& span) {
-        return std::isfinite(span.startSeconds) && std::isfinite(span.endSeconds);
-    });
-}
 
 void makeRoomForLanes(const TimelineRows& rows, RunHistory& history) {
     history.mostLanes.resize(rows.size());
@@ -79,7 +71,7 @@ void TimelineCollector::restartAfter(std::int64_t step) {
 void TimelineCollector::addStep(const StepFinished& step) {
     std::vector<StepBar>& steps = m_history.steps;
     const StepBar last = steps.empty() ? StepBar{.lastStep = m_earlierSteps} : steps.back();
-    if (step.step <= last.lastStep || !std::isfinite(step.elapsedSeconds - step.seconds)) {
+    if (step.step <= last.lastStep) {
         return;
     }
     const double startSeconds = std::max(step.elapsedSeconds - step.seconds, last.endSeconds);
@@ -96,7 +88,7 @@ void TimelineCollector::addTimeline(const TimelineMeasured& measured) {
     const RankTimeline& timeline = measured.timeline;
     const bool isNews =
         m_history.recordings.empty() || measured.step > m_history.recordings.back().step;
-    if (!isNews || timeline.rank < 0 || timeline.rank >= m_ranks || !isFinite(timeline)) {
+    if (!isNews || timeline.rank < 0 || timeline.rank >= m_ranks) {
         return;
     }
     auto& like = m_likes[timeline.pipelineRank];

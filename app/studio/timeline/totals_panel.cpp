@@ -142,7 +142,7 @@ void TotalsPanel::refresh() {
     const QString title =
         tr("%1 of %2")
             .arg(toQt(formatSeconds(range->seconds())), labelOfRow(content, question.rows.back()));
-    m_work.start(
+    m_work.compute(
         [content, question] {
             Columns columns;
             for (const RowId row : question.rows) {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "app/studio/interchange/latest_work.h"
 #include "app/studio/timeline/range_totals.h"
+#include "app/studio/work/background_task.h"
 
 #include <QWidget>
 
@@ -42,7 +42,7 @@ private:
     QStandardItemModel* m_lines;
     QTreeView* m_table;
     std::optional<Question> m_asked;
-    LatestWork m_work;
+    BackgroundTask m_work{1};
 };
 
 } // namespace weft::studio

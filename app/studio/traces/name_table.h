@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/studio/search/cell_table.h"
+#include "app/studio/widgets/cell_table.h"
 #include "core/profile/breakdown.h"
 
 namespace weft::studio {

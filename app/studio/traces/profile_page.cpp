@@ -2,7 +2,6 @@
 
 #include "app/studio/document/analysis.h"
 #include "app/studio/document/workspace.h"
-#include "app/studio/lab/menu_box.h"
 #include "app/studio/look/text.h"
 #include "app/studio/timeline/timeline_view.h"
 #include "app/studio/traces/name_table.h"
@@ -10,6 +9,8 @@
 #include "app/studio/traces/split_views.h"
 #include "app/studio/widgets/controls.h"
 #include "app/studio/widgets/empty_state.h"
+#include "app/studio/widgets/menu_box.h"
+#include "app/studio/window/pages.h"
 
 #include <QBoxLayout>
 #include <QCheckBox>
@@ -291,6 +292,18 @@ bool ProfilePage::isLoading() const {
 const Profile* ProfilePage::profile() const {
     const ProfileFindings* findings = m_parts->session.findings();
     return findings != nullptr ? &findings->loaded->profile : nullptr;
+}
+
+PageEntry profilePage() {
+    return {.stage = WorkStage::Analyse,
+            .title = QObject::tr("Profile"),
+            .purpose =
+                QObject::tr("Break down PyTorch profiler traces of any job, beside the plan."),
+            .shortcut = "Ctrl+9",
+            .manual = "analysis.md#pytorch-profiles",
+            .need = PageNeed::Nothing,
+            .make = [](const PageContext& with) { return new ProfilePage(with.workspace); },
+            .role = Page::Profile};
 }
 
 } // namespace weft::studio

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "app/studio/targets/background_task.h"
 #include "app/studio/timeline/timeline_section.h"
+#include "app/studio/work/background_task.h"
 #include "core/profile/breakdown.h"
 
 #include <QObject>

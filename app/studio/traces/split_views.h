@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/studio/look/provenance.h"
-#include "app/studio/search/cell_table.h"
+#include "app/studio/widgets/cell_table.h"
 #include "app/studio/widgets/figure_strip.h"
 #include "core/profile/breakdown.h"
 

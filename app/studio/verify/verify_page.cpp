@@ -1,12 +1,12 @@
-#include "app/studio/verify/verify_page.h"
-
 #include "app/studio/document/analysis.h"
 #include "app/studio/document/workspace.h"
+#include "app/studio/look/provenance.h"
 #include "app/studio/look/text.h"
-#include "app/studio/search/cell_table.h"
-#include "app/studio/targets/background_task.h"
 #include "app/studio/verify/shrinking.h"
+#include "app/studio/widgets/cell_table.h"
 #include "app/studio/widgets/controls.h"
+#include "app/studio/window/pages.h"
+#include "app/studio/work/background_task.h"
 #include "core/base/units.h"
 #include "core/plan/plan_file.h"
 #include "runtime/launch/launch.h"
@@ -172,8 +172,7 @@ private:
         }
         m_verdict->setText(verdict);
         setLook(m_verdict, matches ? Look::Plain : Look::ErrorText);
-        m_tag->setText(defaultVenue(plan) == Venue::Cpu ? tr("MEASURED ON CPU")
-                                                        : tr("MEASURED ON GPU"));
+        m_tag->setText(measuredOn(defaultVenue(plan)).toUpper());
         m_tag->show();
         m_table->setTable({{tr("Compared")},
                            {tr("Result")},
@@ -225,8 +224,15 @@ private:
 
 } // namespace
 
-QWidget* makeVerifyPage(Workspace& workspace) {
-    return new VerifyPage(workspace);
+PageEntry verifyPage() {
+    return {.stage = WorkStage::Run,
+            .title = QObject::tr("Verify"),
+            .purpose =
+                QObject::tr("Check that the layout gives the loss and gradients of one device."),
+            .shortcut = "Ctrl+Shift+V",
+            .manual = "studio.md#verify",
+            .need = PageNeed::Plan,
+            .make = [](const PageContext& with) { return new VerifyPage(with.workspace); }};
 }
 
 } // namespace weft::studio

@@ -10,6 +10,10 @@ namespace weft::studio {
 
 /// A widget that is drawn by hand, and whose tooltip depends on where the cursor is.
 class Picture : public QWidget {
+public:
+    /// "measured on CPU", where the page says that and the picture does not. An export prints it.
+    virtual QString source() const { return {}; }
+
 protected:
     virtual void paint(QPainter& painter) = 0;
     /// Plain text; empty for none.

@@ -19,6 +19,7 @@
 #include "app/studio/widgets/controls.h"
 #include "app/studio/window/derivation_dialog.h"
 #include "app/studio/window/downloading.h"
+#include "app/studio/window/pages.h"
 #include "app/studio/window/plan_figures.h"
 #include "core/base/units.h"
 
@@ -302,6 +303,18 @@ void DesignPage::refreshBanner() {
     m_dropUnread->setVisible(unread > 0);
     m_download->setVisible(unread == 0 && !missing.empty());
     m_banner->setMessage(severity, message);
+}
+
+PageEntry planPage() {
+    return {.stage = WorkStage::Design,
+            .title = QObject::tr("Plan"),
+            .purpose = QObject::tr(
+                "Edit the model, mesh, sharding and schedule, and see the simulated step follow."),
+            .shortcut = "Ctrl+0",
+            .manual = "studio.md#the-plan-page",
+            .need = PageNeed::Plan,
+            .make = [](const PageContext& with) { return new DesignPage(with.workspace); },
+            .role = Page::Design};
 }
 
 } // namespace weft::studio

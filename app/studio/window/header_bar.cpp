@@ -87,7 +87,8 @@ QWidget* HeaderBar::makeTab(int index) {
     auto* tab = new QToolButton;
     tab->setText(entry.title);
     tab->setCheckable(true);
-    describeControl(tab, entry.title, tr("%1 (%2)").arg(entry.purpose, entry.shortcut));
+    const QString keys = entry.shortcut.isEmpty() ? "" : " (" + entry.shortcut + ")";
+    describeControl(tab, entry.title, entry.purpose + keys);
     if (entry.stage == WorkStage::None) {
         tab->setIcon(iconOf(Glyph::Logo));
         tab->setIconSize({20, 20});

@@ -120,7 +120,8 @@ LocalLaunch Launcher::launchHere(const std::optional<ResumeRequest>& resume) con
     if (resume) {
         // On the same disk, the two runs share the checkpoint's files.
         const bool isRun = RunFolder{resume->from}.holdsRun();
-        request.parent = (isRun ? resume->from : m_run.folder().path).parent_path();
+        request.parent =
+            writableRunsFolder((isRun ? resume->from : m_run.folder().path).parent_path());
     }
     return request;
 }
@@ -128,7 +129,7 @@ LocalLaunch Launcher::launchHere(const std::optional<ResumeRequest>& resume) con
 void Launcher::launch(const LocalLaunch& request) {
     // Half-typed text gives way to the value that the plan holds, which is what will run.
     m_pages.setFocus();
-    if (!downloadForRun(&m_pages, m_workspace)) {
+    if (!awaitTyping(&m_pages, m_workspace.document) || !downloadForRun(&m_pages, m_workspace)) {
         return;
     }
     const bool resumesMirror = request.resume && remote::isMirror({request.resume->from});

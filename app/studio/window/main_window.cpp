@@ -13,6 +13,7 @@
 #include "app/studio/window/menus.h"
 #include "app/studio/window/opener.h"
 #include "app/studio/window/page_stack.h"
+#include "app/studio/window/prompts.h"
 #include "app/studio/window/saving.h"
 #include "core/base/words.h"
 
@@ -91,6 +92,10 @@ void MainWindow::open(const std::vector<std::filesystem::path>& paths) {
     m_opener->openAtStart(paths);
 }
 
+void MainWindow::openAsIfDropped(const std::vector<std::filesystem::path>& paths) {
+    m_opener->open(paths, ForeignFiles::Taken);
+}
+
 void MainWindow::openExample(std::string_view id) {
     m_opener->openExample(id);
 }
@@ -113,12 +118,12 @@ Page MainWindow::page() const {
 }
 
 bool MainWindow::isOpening() const {
-    return !m_opener->pending().isEmpty();
+    return !m_opener->pending().isEmpty() || m_recovery->isRestoring();
 }
 
 bool MainWindow::isLoaded() const {
-    return !isOpening() && m_workspace.predictor.isSettled() &&
-           m_run.phase() != RunPhase::Preparing &&
+    return !isOpening() && !m_workspace.document.isReadingText() &&
+           m_workspace.predictor.isSettled() && m_run.phase() != RunPhase::Preparing &&
            !m_pages->view<ProfilePage>(Page::Profile).isLoading();
 }
 
@@ -142,7 +147,7 @@ void MainWindow::dropEvent(QDropEvent* event) {
     if (const auto paths = localPathsIn(*event->mimeData()); !paths.empty()) {
         event->setDropAction(Qt::CopyAction);
         event->accept();
-        m_opener->open(paths, ForeignFiles::Taken);
+        openAsIfDropped(paths);
     }
 }
 
@@ -150,6 +155,9 @@ void MainWindow::connectDocument() {
     const PlanDocument* document = &m_workspace.document;
     connect(document, &PlanDocument::changed, this, &MainWindow::refreshTitle);
     connect(document, &PlanDocument::saved, this, &MainWindow::refreshTitle);
+    connect(document, &PlanDocument::saveFailed, this, [this](const QString& reason) {
+        showFailure(this, tr("The plan was not saved."), reason);
+    });
     connect(m_pages, &PageStack::turned, this, &MainWindow::refreshTitle);
     connect(document->history(), &QUndoStack::cleanChanged, this, &MainWindow::refreshTitle);
     connect(document, &PlanDocument::replaced, this, [this] {
@@ -188,7 +196,7 @@ void MainWindow::refreshTitle() {
     const PageEntry& page = m_pages->shown();
     const bool isAboutRun =
         page.role == Page::Run || (page.stage == WorkStage::Analyse && page.role != Page::Profile);
-    if (isOpening()) {
+    if (!m_opener->pending().isEmpty()) {
         m_header->setTitle(title, tr("Opening %1").arg(m_opener->pending()));
     } else if (isAboutRun && m_run.analysis() != nullptr) {
         // Its figures are of the plan as it ran, whichever is open by now.

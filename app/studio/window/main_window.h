@@ -29,6 +29,9 @@ public:
     void open(const std::vector<std::filesystem::path>& paths);
     /// Throws InputError.
     void openExample(std::string_view id);
+
+    /// Also takes other tools' jobs, asks about unsaved edits, and shows any failure in a dialog.
+    void openAsIfDropped(const std::vector<std::filesystem::path>& paths);
     /// By its tab's title, in any case. Throws InputError.
     void showPage(const QString& title);
 

@@ -119,7 +119,7 @@ Opener::Actions Opener::makeActions() {
     connect(actions.plan, &QAction::triggered, this, [this, openChosen] {
         openChosen(QFileDialog::getOpenFileName(&m_pages, tr("Open a plan"),
                                                 pathText(m_workspace.document.file().parent_path()),
-                                                tr("Plans (*.json);;All files (*)")));
+                                                tr("Plans (*.json *.weft);;All files (*)")));
     });
     connect(actions.run, &QAction::triggered, this, [this, openChosen] {
         openChosen(QFileDialog::getExistingDirectory(&m_pages, tr("Open a run's folder"),
@@ -130,13 +130,16 @@ Opener::Actions Opener::makeActions() {
 
 void Opener::read(const std::vector<std::filesystem::path>& paths, ForeignFiles foreign,
                   const Receiver& receive, const std::function<void(const QString&)>& refuse) {
-    const auto arrival = std::make_shared<Arrival>();
     setPending(QDir(pathText(paths.front())).dirName() + "…");
-    m_reading.start([=](const BackgroundTask::Line&) { *arrival = identify(paths, foreign); },
-                    [=, this](const QString& failure) {
-                        setPending({});
-                        failure.isEmpty() ? receive(*arrival) : refuse(failure);
-                    });
+    m_reading.compute([paths, foreign] { return identify(paths, foreign); },
+                      [this, receive](const Arrival& arrival) {
+                          setPending({});
+                          receive(arrival);
+                      },
+                      [this, refuse](const QString& failure) {
+                          setPending({});
+                          refuse(failure);
+                      });
 }
 
 void Opener::readForUser(const std::vector<std::filesystem::path>& paths, ForeignFiles foreign,

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "app/studio/document/workspace.h"
-#include "app/studio/targets/background_task.h"
 #include "app/studio/window/arrival.h"
+#include "app/studio/work/background_task.h"
 #include "core/trace/run_folder.h"
 
 class QAction;

@@ -34,17 +34,35 @@ struct PageContext {
 };
 
 struct PageEntry {
-    WorkStage stage;
+    WorkStage stage = WorkStage::None;
     QString title;
-    QString purpose; ///< A sentence, for its tooltip and its empty state.
-    QString shortcut;
-    QString manual; ///< What F1 opens, within docs/.
-    PageNeed need;
+    QString purpose;  ///< A sentence, for its tooltip and its empty state.
+    QString shortcut; ///< May be empty.
+    QString manual;   ///< What F1 opens, within docs/.
+    PageNeed need = PageNeed::Nothing;
     std::function<QWidget*(const PageContext&)> make;
     Page role = Page::Other;
 };
 
-/// In the order of their tabs.
+/// In the order of their tabs. Each names a function, in the page's own file, that gives its entry.
+#define WEFT_FOR_EACH_PAGE(PAGE)                                                                   \
+    PAGE(startPage)                                                                                \
+    PAGE(planPage)                                                                                 \
+    PAGE(searchPage)                                                                               \
+    PAGE(clusterPage)                                                                              \
+    PAGE(labPage)                                                                                  \
+    PAGE(verifyPage)                                                                               \
+    PAGE(monitorPage)                                                                              \
+    PAGE(runsPage)                                                                                 \
+    PAGE(explainPage)                                                                              \
+    PAGE(metricsPage)                                                                              \
+    PAGE(memoryPage)                                                                               \
+    PAGE(profilePage)
+
+#define WEFT_DECLARE_PAGE(name) PageEntry name();
+WEFT_FOR_EACH_PAGE(WEFT_DECLARE_PAGE)
+#undef WEFT_DECLARE_PAGE
+
 const std::vector<PageEntry>& pageTable();
 
 QString titleOf(WorkStage stage);

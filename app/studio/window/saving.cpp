@@ -4,12 +4,19 @@
 #include "app/studio/look/text.h"
 #include "app/studio/window/prompts.h"
 
+#include <QEventLoop>
 #include <QFileDialog>
+#include <QProgressDialog>
 #include <QRegularExpression>
 #include <QStandardPaths>
+#include <QTimer>
 
 namespace weft::studio {
 namespace {
+
+std::filesystem::path ownRunsFolder() {
+    return toPath(QStandardPaths::writableLocation(QStandardPaths::AppDataLocation)) / "runs";
+}
 
 QString listUnread(const Draft& draft) {
     constexpr qsizetype kMostListed = 8;
@@ -37,31 +44,66 @@ Answer askAboutNewerFile(QWidget* parent, const PlanDocument& document) {
                         .second = QObject::tr("Save over them")});
 }
 
-bool write(QWidget* parent, PlanDocument& document, const std::filesystem::path& file) {
+/// A disk that does not answer is asked only about a path that a dialog has just chosen.
+bool isOwnFile(const std::filesystem::path& file, const PlanDocument& document) {
     std::error_code absent;
+    return file == document.file() || equivalent(file, document.file(), absent);
+}
+
+/// The window goes on drawing, but takes no input until a dialog lets the user give up.
+bool waitUntil(QWidget* parent, const QString& activity, const std::function<bool()>& isDone) {
+    constexpr int kPollMilliseconds = 5;
+    constexpr int kUnnoticedMilliseconds = 400;
+    if (isDone()) {
+        return true;
+    }
+    QProgressDialog dialog(activity, QObject::tr("Stop waiting"), 0, 0, parent);
+    dialog.setWindowTitle("Weft");
+    // Or else it would show itself after a few seconds.
+    dialog.reset();
+    QEventLoop briefly;
+    QTimer poll;
+    QObject::connect(&poll, &QTimer::timeout, [&] {
+        if (isDone()) {
+            briefly.quit();
+            dialog.accept();
+        }
+    });
+    poll.start(kPollMilliseconds);
+    QTimer::singleShot(kUnnoticedMilliseconds, &briefly, &QEventLoop::quit);
+    briefly.exec(QEventLoop::ExcludeUserInputEvents);
+    if (!isDone()) {
+        dialog.exec();
+    }
+    return isDone();
+}
+
+bool awaitSaving(QWidget* parent, const PlanDocument& document) {
+    return waitUntil(parent, QObject::tr("Saving the plan…"), [&] { return !document.isSaving(); });
+}
+
+bool write(QWidget* parent, PlanDocument& document, const std::filesystem::path& file) {
+    if (!awaitTyping(parent, document)) {
+        return false;
+    }
     if (isIllegible(document.draft())) {
         showFailure(parent, QObject::tr("The plan was not saved, since its JSON cannot be read."),
                     QObject::tr("%1\nMend the text, or choose Revert the text on the Plan page.")
                         .arg(listUnread(document.draft())));
         return false;
     }
-    if (document.isBehindFile() && equivalent(file, document.file(), absent)) {
+    if (document.isBehindFile() && isOwnFile(file, document)) {
         if (const Answer answer = askAboutNewerFile(parent, document); answer != Answer::Second) {
             return answer == Answer::First && saveAs(parent, document);
         }
     }
-    if (!document.draft().unread.empty() && equivalent(file, document.file(), absent)) {
+    if (!document.draft().unread.empty() && isOwnFile(file, document)) {
         if (const Answer answer = askAboutUnread(parent, document); answer != Answer::Second) {
             return answer == Answer::First && saveAs(parent, document);
         }
     }
-    try {
-        document.saveAs(file);
-        return true;
-    } catch (const std::system_error& error) {
-        showFailure(parent, QObject::tr("The plan was not saved."), explain(error));
-        return false;
-    }
+    document.saveAs(file);
+    return true;
 }
 
 } // namespace
@@ -78,10 +120,20 @@ std::string stemOf(const PlanDocument& document) {
 }
 
 std::filesystem::path runsFolderOf(const PlanDocument& document) {
-    if (document.file().empty()) {
-        return toPath(QStandardPaths::writableLocation(QStandardPaths::AppDataLocation)) / "runs";
-    }
-    return document.file().parent_path() / "runs";
+    const std::filesystem::path beside = document.file().parent_path() / "runs";
+    return document.file().empty() ? ownRunsFolder() : writableRunsFolder(beside);
+}
+
+std::filesystem::path writableRunsFolder(const std::filesystem::path& wanted) {
+    const bool exists = QFileInfo::exists(pathText(wanted));
+    const bool isWritable =
+        QFileInfo(pathText(exists ? wanted : wanted.parent_path())).isWritable();
+    return isWritable ? wanted : ownRunsFolder();
+}
+
+bool awaitTyping(QWidget* parent, const PlanDocument& document) {
+    return waitUntil(parent, QObject::tr("Reading the JSON…"),
+                     [&] { return !document.isReadingText(); });
 }
 
 bool save(QWidget* parent, PlanDocument& document) {
@@ -91,7 +143,8 @@ bool save(QWidget* parent, PlanDocument& document) {
 
 bool saveAs(QWidget* parent, PlanDocument& document) {
     QFileDialog dialog(parent, QObject::tr("Save the plan as"),
-                       pathText(document.file().parent_path()), QObject::tr("Plans (*.json)"));
+                       pathText(document.file().parent_path()),
+                       QObject::tr("Plans (*.json *.weft)"));
     dialog.setAcceptMode(QFileDialog::AcceptSave);
     dialog.setDefaultSuffix("json");
     dialog.selectFile(toQt(stemOf(document) + ".json"));
@@ -100,6 +153,7 @@ bool saveAs(QWidget* parent, PlanDocument& document) {
 }
 
 bool offerToSave(QWidget* parent, PlanDocument& document) {
+    awaitSaving(parent, document);
     if (!document.isModified()) {
         return true;
     }
@@ -108,7 +162,10 @@ bool offerToSave(QWidget* parent, PlanDocument& document) {
                      .detail = QObject::tr("They will be lost otherwise."),
                      .first = QObject::tr("Save"),
                      .second = QObject::tr("Discard")});
-    return answer == Answer::Second || (answer == Answer::First && save(parent, document));
+    if (answer != Answer::First) {
+        return answer == Answer::Second;
+    }
+    return save(parent, document) && awaitSaving(parent, document) && !document.isModified();
 }
 
 } // namespace weft::studio

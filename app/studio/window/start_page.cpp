@@ -5,6 +5,7 @@
 #include "app/studio/widgets/controls.h"
 #include "app/studio/widgets/picture.h"
 #include "app/studio/window/opener.h"
+#include "app/studio/window/pages.h"
 #include "core/cluster/catalogue.h"
 #include "core/plan/examples.h"
 #include "core/schedule/named.h"
@@ -166,6 +167,17 @@ void StartPage::listRecent() {
         m_recent->addWidget(button);
     }
     m_recent->addStretch();
+}
+
+PageEntry startPage() {
+    return {.stage = WorkStage::None,
+            .title = QObject::tr("Start"),
+            .purpose = QObject::tr("Examples, and what you had open."),
+            .shortcut = "Ctrl+N",
+            .manual = "studio.md",
+            .need = PageNeed::Nothing,
+            .make = [](const PageContext& with) { return new StartPage(with.opener); },
+            .role = Page::Start};
 }
 
 } // namespace weft::studio

@@ -1,10 +1,8 @@
 #include "app/studio/interchange/import_dialog.h"
 #include "app/studio/search/search_session.h"
-#include "app/studio/source/code_view.h"
-#include "app/studio/timeline/timeline_view.h"
 #include "tests/studio/pictures/scenes.h"
 
-#include <QLineEdit>
+#include <QPlainTextEdit>
 #include <QTest>
 #include <QTreeWidget>
 
@@ -27,26 +25,13 @@ constexpr const char* kMegatronScript = R"(torchrun --nnodes 4 --nproc_per_node 
     --bf16 --fp8-format hybrid --log-interval 10
 )";
 
-void planPage(Photographer& studio) {
+void planScene(Photographer& studio) {
     studio.chooseExample("llama3-8b-h100");
     studio.take("studio");
     QTest::mouseClick(studio.find("Step time")->parentWidget(), Qt::LeftButton);
     QWidget* derivation = studio.visible<QTreeWidget>()->window();
     studio.take("derivation", derivation);
     derivation->close();
-    // In the first stage's wait for its first microbatch's gradient.
-    auto* timeline = studio.visible<TimelineView>();
-    QTest::mouseClick(timeline, Qt::LeftButton, {}, {timeline->width() / 5, 36});
-    studio.take("inspector");
-    QTest::keyClick(timeline, Qt::Key_Escape);
-    studio.click("Memory by rank");
-    studio.take("peaks");
-
-    studio.click("JSON");
-    auto* code = studio.visible<CodeView>();
-    WEFT_CHECK(code->find("\"tp\": 2,"));
-    code->insertPlainText("\"tp\": 2,\n    \"epp\": 1,");
-    studio.take("json");
 }
 
 void schedules(Photographer& studio) {
@@ -54,9 +39,6 @@ void schedules(Photographer& studio) {
     studio.click("Pipeline");
     studio.click("zb-v");
     studio.take("schedules");
-    applyTheme(ColorScheme::Dark);
-    studio.click("Stages");
-    studio.take("dark");
 }
 
 void sharding(Photographer& studio) {
@@ -68,20 +50,7 @@ void sharding(Photographer& studio) {
     studio.take("sharding");
 }
 
-void largeMesh(Photographer& studio) {
-    studio.chooseExample("llama3-70b-h100");
-    studio.click("Colour by network");
-    studio.take("mesh");
-}
-
-void learningRate(Photographer& studio) {
-    studio.chooseExample("pythia-6.9b-a100");
-    studio.click("Training");
-    studio.click("Learning rate");
-    studio.take("learning-rate");
-}
-
-void searchPage(Photographer& studio) {
+void searchScene(Photographer& studio) {
     studio.chooseExample("llama3-8b-h100");
     studio.click("Search");
     studio.click("Find plans");
@@ -97,7 +66,7 @@ void importDialog(Photographer& studio) {
     studio.take("import", dialog);
 }
 
-void labPage(Photographer& studio) {
+void labScene(Photographer& studio) {
     constexpr int kStepsToReduceScatter = 7;
     studio.click("Lab");
     studio.click("Feed-forward");
@@ -110,7 +79,7 @@ void labPage(Photographer& studio) {
     studio.take("lab");
 }
 
-void clusterPage(Photographer& studio) {
+void clusterScene(Photographer& studio) {
     studio.chooseExample("tiny-gpt");
     studio.click("Cluster");
     studio.click("Benchmark");
@@ -118,7 +87,7 @@ void clusterPage(Photographer& studio) {
     studio.take("cluster");
 }
 
-void verifyPage(Photographer& studio) {
+void verifyScene(Photographer& studio) {
     studio.chooseExample("llama3-8b-h100");
     studio.click("Verify");
     studio.click("Compare with one device");
@@ -126,23 +95,12 @@ void verifyPage(Photographer& studio) {
     studio.take("verify");
 }
 
-void manualWindow(Photographer& studio) {
-    studio.click("Plan");
-    studio.press(Qt::Key_F1);
-    QWidget* manual = studio.find("manual");
-    auto* query = manual->findChild<QLineEdit*>();
-    QTest::keyClicks(query, "memory rank");
-    QTest::keyClick(query, Qt::Key_Return);
-    studio.take("help", manual);
-}
-
 } // namespace
 
 std::vector<Scene> designScenes() {
-    return {{"plan", planPage},       {"schedules", schedules}, {"sharding", sharding},
-            {"mesh", largeMesh},      {"rate", learningRate},   {"search", searchPage},
-            {"import", importDialog}, {"lab", labPage},         {"cluster", clusterPage},
-            {"verify", verifyPage},   {"help", manualWindow}};
+    return {{"plan", planScene},       {"schedules", schedules}, {"sharding", sharding},
+            {"search", searchScene},   {"import", importDialog}, {"lab", labScene},
+            {"cluster", clusterScene}, {"verify", verifyScene}};
 }
 
 } // namespace weft::studio

@@ -1,5 +1,4 @@
 #include "app/studio/charts/overlaid_runs.h"
-#include "app/studio/search/cell_table.h"
 #include "app/studio/timeline/timeline_view.h"
 #include "core/profile/chrome_trace.h"
 #include "runtime/remote/target_store.h"
@@ -8,7 +7,6 @@
 #include <QComboBox>
 #include <QDialog>
 #include <QLabel>
-#include <QPushButton>
 #include <QSpinBox>
 #include <QTest>
 
@@ -22,6 +20,7 @@ void openCopy(Photographer& studio, const QString& example, std::int64_t steps) 
     studio.chooseExample(example);
     studio.document().setField("training.steps", {steps});
     studio.document().saveAs(studio.write(example + ".json", {}));
+    studio.awaitLoaded();
 }
 
 void awaitRunEnd(Photographer& studio) {
@@ -62,10 +61,6 @@ void finishedRuns(Photographer& studio) {
     studio.click("Monitor");
     runToItsEnd(studio, "Resume");
     studio.take("resume");
-    studio.click("Runs");
-    studio.awaitViews();
-    studio.find<CellTable>("runs")->selectGivenRow(0, false);
-    studio.take("runs");
 }
 
 void slowedRun(Photographer& studio) {
@@ -81,7 +76,7 @@ void slowedRun(Photographer& studio) {
     studio.take("explain");
 }
 
-void profilePage(Photographer& studio) {
+void profileScene(Photographer& studio) {
     openCopy(studio, "tiny-gpt", 20);
     const RunFolder run = runToItsEnd(studio);
     const std::filesystem::path traces = run.path.parent_path() / "traces";
@@ -90,12 +85,6 @@ void profilePage(Photographer& studio) {
     studio.awaitViews();
     QTest::keyClick(studio.visible<TimelineView>(), Qt::Key_F);
     studio.take("profile");
-}
-
-void expertLoad(Photographer& studio) {
-    openCopy(studio, "tiny-mixtral", 30);
-    runToItsEnd(studio);
-    studio.take("experts");
 }
 
 void hungRun(Photographer& studio) {
@@ -121,25 +110,12 @@ void hungRun(Photographer& studio) {
 }
 
 /// Only the target that is this machine is asked anything.
-void targetDialogs(Photographer& studio) {
+void launchDialog(Photographer& studio) {
     remote::saveTarget({.name = "workstation",
                         .kind = remote::TargetKind::Local,
                         .folder = studio.write("runs/.keep", {}).parent_path(),
                         .environment = {"OMP_PROC_BIND=close"}});
     openCopy(studio, "tiny-gpt", 300);
-    studio.withDialog([&] { studio.press(QKeySequence("Ctrl+T")); },
-                      [&](QWidget* dialog) {
-                          studio.find<CellTable>("targets")->selectGivenRow(1, false);
-                          studio.awaitViews();
-                          clickButton(dialog, "Test connection");
-                          const QList<QPushButton*> buttons = dialog->findChildren<QPushButton*>();
-                          WEFT_CHECK(eventually([&] {
-                              return std::ranges::count(buttons, QString("Cancel test"),
-                                                        &QPushButton::text) == 0;
-                          }));
-                          studio.take("targets", dialog);
-                          dialog->close();
-                      });
     studio.withDialog([&] { studio.press(QKeySequence("Ctrl+Shift+R")); },
                       [&](QWidget* dialog) {
                           QTest::keyClick(studio.find<QComboBox>("Target"), Qt::Key_Down);
@@ -153,8 +129,11 @@ void targetDialogs(Photographer& studio) {
 } // namespace
 
 std::vector<Scene> runScenes() {
-    return {{"runs", finishedRuns},  {"explain", slowedRun}, {"profile", profilePage},
-            {"experts", expertLoad}, {"hang", hungRun},      {"targets", targetDialogs}};
+    return {{"runs", finishedRuns},
+            {"explain", slowedRun},
+            {"profile", profileScene},
+            {"hang", hungRun},
+            {"launch", launchDialog}};
 }
 
 } // namespace weft::studio

@@ -1,4 +1,4 @@
-#include "app/studio/lab/menu_box.h"
+#include "app/studio/widgets/menu_box.h"
 
 #include "app/studio/look/icons.h"
 #include "app/studio/look/style_sheet.h"

@@ -1,4 +1,4 @@
-#include "app/studio/search/cell_table.h"
+#include "app/studio/widgets/cell_table.h"
 
 #include "app/studio/look/icons.h"
 #include "app/studio/look/painting.h"
