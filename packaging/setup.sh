@@ -1,20 +1,25 @@
-# Shared by `start` and `test`: what Weft needs from apt, and how it is built. Source this file.
+# Shared by the scripts here: what Weft needs from apt, and how it is built. Source this file.
 # shellcheck shell=bash
 
 set -euo pipefail
+caller=$PWD
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 RUNTIME_PACKAGES=(
-  g++ cmake ninja-build ccache pkg-config
+  g++ cmake ninja-build mold ccache pkg-config
   coinor-libcbc-dev libcli11-dev libfmt-dev nlohmann-json3-dev rapidjson-dev
-  libhwy-dev libopenblas-pthread-dev libopenmpi-dev openmpi-bin openssh-client
+  libhwy-dev libopenmpi-dev openmpi-bin openssh-client
   libcurl4-openssl-dev libpcre2-dev libutf8proc-dev libxxhash-dev zlib1g-dev
 )
 STUDIO_PACKAGES=(
   qt6-base-dev qt6-svg-dev qt6-qpa-plugins libgl-dev
   fonts-inter fonts-dejavu-core
 )
-TEST_PACKAGES=(libboost-context-dev python3 python3-jsonschema iproute2 libmunge2 libwrap0)
+TEST_PACKAGES=(
+  libboost-context-dev libopenblas-pthread-dev python3 python3-jsonschema
+  iproute2 libmunge2 libwrap0
+  desktop-file-utils fish groff-base libglib2.0-bin shared-mime-info zsh
+)
 # The tests of runs on other hosts start these themselves, in namespaces.
 SERVER_PACKAGES=(openssh-server munge slurm-client slurm-wlm-basic-plugins slurmctld slurmd)
 
@@ -82,6 +87,18 @@ build() {
   fetch_cudnn_frontend
   cmake --preset "$preset" --log-level WARNING >/dev/null
   cmake --build --preset "$preset" --parallel "$(nproc)" --target "${@:-all}"
+}
+
+# build_apart PRESET FOLDER: the same, but leaves build/ as it is.
+build_apart() {
+  fetch_cudnn_frontend
+  cmake --preset "$1" -B "$2" --log-level WARNING >/dev/null
+  cmake --build "$2" --parallel "$(nproc)"
+}
+
+# The absolute form of a path that the user gave.
+from_caller() {
+  (cd "$caller" && realpath --canonicalize-missing --no-symlinks -- "$1")
 }
 
 # python_environment FOLDER REQUIREMENT...: a virtual environment that holds the requirements.

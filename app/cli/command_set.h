@@ -79,6 +79,7 @@ void addAnalyzeCommand(CommandSet& commands);
 void addCalibrationCommands(CommandSet& commands);
 void addDataCommands(CommandSet& commands);
 void addInferenceCommands(CommandSet& commands);
+void addInstallCommands(CommandSet& commands);
 void addInterchangeCommands(CommandSet& commands);
 void addRemoteCommands(CommandSet& commands);
 void addSearchCommand(CommandSet& commands);

@@ -1,4 +1,6 @@
 #include "app/cli/command_set.h"
+#include "app/cli/install/completion.h"
+#include "app/cli/install/definitions.h"
 #include "app/cli/op.h"
 #include "app/cli/remote/commands.h"
 #include "app/cli/report.h"
@@ -42,6 +44,7 @@ public:
         addPartition();
         addOp();
         addMachineCommands();
+        addInstallCommands(*this);
         addCommand("schema", "Print the JSON Schema of the plan file.",
                    "Example: weft schema > plan.schema.json", [] {
                        fmt::print("{}", planSchema());
@@ -50,6 +53,11 @@ public:
     }
 
     ExitStatus execute(int argc, char** argv) {
+        // The words of a line that is still being typed would not parse.
+        if (argc > 2 && std::string_view(argv[1]) == "--complete") {
+            fmt::print("{}", completionsOf(m_app, {argv + 2, argv + argc}));
+            return ExitStatus::Done;
+        }
         Diagnostics diagnostics;
         try {
             m_app.parse(argc, argv);
@@ -79,7 +87,7 @@ private:
             return fmt::format("See weft {} --help.", given.front()->get_name());
         }
         std::vector<std::string> names;
-        for (const CLI::App* command : m_app.get_subcommands({})) {
+        for (const CLI::App* command : listedCommands(m_app)) {
             names.push_back(command->get_name());
         }
         const std::optional<std::string> closest = closestWord(first, names);

@@ -28,7 +28,7 @@ void requireOwnVersion(const std::filesystem::path& bundle, const Caller& caller
     if (trimmed(version) != WEFT_VERSION) {
         throw InputError(fmt::format("{} is a bundle of Weft {}, and this is {}", bundle.string(),
                                      trimmed(version), WEFT_VERSION),
-                         "Make a new one with packaging/bundle.");
+                         "Make a new one with weft bundle --unpacked DIR.");
     }
 }
 
@@ -42,17 +42,12 @@ std::filesystem::path packedBundle(const std::filesystem::path& programs, const 
     if (isBundle(bundle)) {
         return bundle;
     }
-    if (!std::filesystem::exists(WEFT_BUNDLE_SCRIPT)) {
-        throw InputError("there is no bundle to copy, and no source tree to make one with",
-                         kBundleRemedy);
-    }
     for (const auto& ofEarlierBuild : std::filesystem::directory_iterator(shelf)) {
         remove_all(ofEarlierBuild.path());
     }
     caller.onProgress({"packing Weft's runtime"});
     const std::filesystem::path draft = shelf / "draft";
-    runHere({WEFT_BUNDLE_SCRIPT, {"--from", programs, "--unpacked", draft}}, caller,
-            [](std::string_view) {});
+    runHere({programs / "weft", {"bundle", "--unpacked", draft}}, caller, [](std::string_view) {});
     rename(draft, bundle);
     return bundle;
 }
@@ -61,7 +56,7 @@ std::filesystem::path findBundle(const Target& target, const Caller& caller) {
     if (!target.bundle.empty()) {
         if (!isBundle(target.bundle)) {
             throw InputError(target.bundle.string() + " is not an unpacked bundle",
-                             "Unpack what packaging/bundle makes, and name its folder.");
+                             "Make one with weft bundle --unpacked DIR, and name that folder.");
         }
         requireOwnVersion(target.bundle, caller);
         return target.bundle;
