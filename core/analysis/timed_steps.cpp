@@ -37,13 +37,17 @@ public:
         }
     }
 
-    TimedSteps finish() const {
+    TimedSteps finish(const std::optional<Diagnostic>& damage) const {
         if (!m_run.started || m_run.ownMarks().empty()) {
+            if (damage) {
+                throw InputError("no step can be read, and " + damage->message, damage->remedy);
+            }
             throw InputError("it has not ended a step", m_run.status == RunStatus::Running
                                                             ? "Wait for one."
                                                             : "See its output.log for why.");
         }
         TimedSteps result{*m_run.started, m_run.medianStepSeconds(), typicalSteps()};
+        result.damage = damage;
         std::ranges::copy_if(m_numbers, std::back_inserter(result.numbers),
                              [this](std::int64_t number) { return secondsOf(number).has_value(); });
         if (m_onlyStep && result.typical.empty()) {
@@ -174,9 +178,7 @@ TimedSteps readTimedSteps(const RunFolder& folder, std::optional<std::int64_t> o
     LogReader reader(onlyStep);
     const std::optional<Diagnostic> damage =
         replayLog(folder, [&reader](RunEvent event) { reader.add(std::move(event)); });
-    TimedSteps steps = reader.finish();
-    steps.damage = damage;
-    return steps;
+    return reader.finish(damage);
 }
 
 } // namespace weft::analysis

@@ -16,6 +16,15 @@ double healthySecondsOf(const Plan& plan) {
     return StagedRun(plan).addSteps(asSimulated);
 }
 
+std::string runRefusalOf(const StagedRun& run) {
+    try {
+        run.analyse();
+    } catch (const InputError& error) {
+        return error.what();
+    }
+    return "nothing was refused";
+}
+
 } // namespace
 
 class AnalysisTest : public QObject {
@@ -321,6 +330,10 @@ private Q_SLOTS:
         const Gap gap = run.analyse().gap();
         QVERIFY(gap.isSplit());
         WEFT_VERIFY_CONTAINS(toText(gap.caveats), "line 10 is damaged");
+
+        StagedRun lost(stagedPlan(1, 1));
+        lost.addStep(std::nan(""), {});
+        WEFT_VERIFY_CONTAINS(runRefusalOf(lost), "line 2 is damaged");
     }
 };
 
