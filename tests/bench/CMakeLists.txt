@@ -10,3 +10,12 @@ target_link_libraries(schedule_bench PRIVATE weft_core)
 
 add_executable(search_bench search_bench.cpp)
 target_link_libraries(search_bench PRIVATE weft_search)
+
+# beside_pytorch/benchmark.py runs this one.
+add_executable(fma_peak fma_peak.cpp)
+target_link_libraries(fma_peak PRIVATE weft_cpu_kernels weft_highway)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(OpenBLAS REQUIRED IMPORTED_TARGET openblas)
+add_executable(matmul_bench matmul_bench.cpp)
+target_link_libraries(matmul_bench PRIVATE weft_cpu_kernels PkgConfig::OpenBLAS)

@@ -89,7 +89,7 @@ def step_seconds(megabits, **sharding):
         ]
         for key, value in settings.items():
             command += ["--mca", key, str(value)]
-        command += ["-x", "OPENBLAS_NUM_THREADS=1", "--host", ",".join(HOSTS), str(RANK), name]
+        command += ["--host", ",".join(HOSTS), str(RANK), name]
         subprocess.run([*TIME_LIMIT, *command], check=True)
         lines = (folder / "metrics.jsonl").read_text().splitlines()
         return [json.loads(line)["seconds"] for line in lines[1:]]

@@ -1,30 +1,16 @@
 #include "runtime/cpu/kernels/matmul.h"
 
-#include "core/base/check.h"
+#include "runtime/cpu/kernels/blocked_product.h"
 #include "runtime/cpu/kernels/staging.h"
 #include "runtime/cpu/kernels/tile_product.h"
 
-#include <cblas.h>
-
 #include <algorithm>
-#include <utility>
-#include <vector>
-
-// OpenBLAS exports its buffer pool, but declares it in no public header.
-// NOLINTBEGIN(readability-identifier-naming)
-extern "C" void* blas_memory_alloc(int position);
-extern "C" void blas_memory_free(void* buffer);
-// NOLINTEND(readability-identifier-naming)
 
 namespace weft::cpu {
 namespace {
 
 /// Less work than this is done before a sleeping thread would wake.
 constexpr std::int64_t kGrainMultiplyAdds = 1 << 20;
-
-/// Up to this size OpenBLAS's AVX-512 cores run special kernels, some of which call malloc. Small
-/// products avoid OpenBLAS on every processor, so that tests anywhere cover both paths.
-constexpr std::int64_t kSmallMultiplyAdds = 100 * 100 * 100;
 
 /// How much of a product is staged at a time.
 struct BlockShape {
@@ -39,46 +25,8 @@ struct BlockShape {
 };
 
 /// A panel is widened again for each block that reads it, so blocks are as large as will fit.
-constexpr BlockShape kWidenedBlock{.rows = 512, .columns = 1024, .depth = 320};
+constexpr BlockShape kWidenedBlock{.rows = 576, .columns = 1024, .depth = kPanelDepth};
 static_assert(kWidenedBlock.floats() <= Workspace::kFloats);
-
-/// Copies the right factor to `scratch` a panel at a time, laid out as the tile product needs.
-void multiplySmall(const MatrixProduct& product, float* scratch) {
-    constexpr std::int64_t kPanelDepth = 128;
-    const Result panel{scratch, kTileColumns};
-    forEachPiece({0, product.columns}, kTileColumns, [&](Range columns) {
-        const MatrixProduct strip = product.columnRange(columns.first, columns.count);
-        forEachPiece({0, product.depth}, kPanelDepth, [&](Range steps) {
-            MatrixProduct part = strip.depthRange(steps.first, steps.count);
-            copyTile(part.right, part.depth, part.columns, panel);
-            part.right = panel.asFactor();
-            multiplyTiles(part);
-        });
-    });
-}
-
-blasint toBlas(std::int64_t size) {
-    WEFT_CHECK(std::in_range<blasint>(size));
-    return static_cast<blasint>(size);
-}
-
-CBLAS_TRANSPOSE layoutOf(const Factor& factor) {
-    return factor.isTransposed ? CblasTrans : CblasNoTrans;
-}
-
-void multiplyWithOpenBlas(const MatrixProduct& product) {
-    const bool startsFromBias = product.bias != nullptr && !product.accumulate;
-    if (startsFromBias) {
-        const Factor biasInEachRow{.data = product.bias, .stride = 0};
-        copyTile(biasInEachRow, product.rows, product.columns, product.result);
-    }
-    const float keptPart = startsFromBias || product.accumulate ? 1 : 0;
-    cblas_sgemm(CblasRowMajor, layoutOf(product.left), layoutOf(product.right),
-                toBlas(product.rows), toBlas(product.columns), toBlas(product.depth), 1,
-                product.left.data, toBlas(product.left.stride), product.right.data,
-                toBlas(product.right.stride), keptPart, product.result.data,
-                toBlas(product.result.stride));
-}
 
 Factor readPanel(Staging& staging, const TensorFactor& factor, Range rows, Range columns) {
     if (factor.isTransposed) {
@@ -89,7 +37,7 @@ Factor readPanel(Staging& staging, const TensorFactor& factor, Range rows, Range
 
 /// Sums one block of the result over the whole depth, and only then rounds it.
 void multiplyBlock(const TensorProduct& product, Range rows, Range columns, std::int64_t panelDepth,
-                   Staging staging, float* scratch) {
+                   Staging staging, std::span<float> scratch) {
     const TensorView block = blockOf(product.result, rows, columns);
     const Result sums = product.accumulate ? staging.read(block) : staging.reserve(block);
     const float* bias = nullptr;
@@ -106,24 +54,12 @@ void multiplyBlock(const TensorProduct& product, Range rows, Range columns, std:
                                  .result = sums,
                                  .bias = bias,
                                  .accumulate = product.accumulate || steps.first > 0};
-        if (part.rows * part.columns * part.depth > kSmallMultiplyAdds) {
-            multiplyWithOpenBlas(part);
-        } else {
-            multiplySmall(part, scratch);
-        }
+        multiplyBlocked(part, scratch);
     });
     Staging::write(sums, block);
 }
 
 } // namespace
-
-void prepareMatmul(const ThreadPool& pool) {
-    openblas_set_num_threads(1);
-    // OpenBLAS maps a buffer only when all that it has are taken, so take them all at once.
-    std::vector<void*> buffers(pool.threads());
-    std::ranges::generate(buffers, [] { return blas_memory_alloc(0); });
-    std::ranges::for_each(buffers, blas_memory_free);
-}
 
 void multiply(ThreadPool& pool, const TensorProduct& product) {
     const BlockShape whole{product.result.rows, product.result.columns, product.depth()};
@@ -145,17 +81,13 @@ void multiply(ThreadPool& pool, const TensorProduct& product) {
         const Range ownRows = byRows ? divided : Range{0, whole.rows};
         const Range ownColumns = byRows ? Range{0, whole.columns} : divided;
         const Staging staging(pool.workspace(share));
-        float* scratch = pool.scratch(share).data();
+        const std::span<float> scratch = pool.scratch(share);
         forEachPiece(ownRows, block.rows, [&](Range rows) {
             forEachPiece(ownColumns, block.columns, [&](Range columns) {
                 multiplyBlock(product, rows, columns, block.depth, staging, scratch);
             });
         });
     });
-}
-
-std::string describeMatmul() {
-    return std::string("OpenBLAS ") + openblas_get_corename();
 }
 
 } // namespace weft::cpu

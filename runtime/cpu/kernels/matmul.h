@@ -3,8 +3,6 @@
 #include "runtime/cpu/kernels/thread_pool.h"
 #include "runtime/kernel_arguments.h"
 
-#include <string>
-
 namespace weft::cpu {
 
 struct TensorFactor {
@@ -27,13 +25,7 @@ struct TensorProduct {
     std::int64_t depth() const { return left.isTransposed ? left.view.rows : left.view.columns; }
 };
 
-/// Keeps OpenBLAS from using threads of its own, and has it map a buffer for each of the pool's.
-void prepareMatmul(const ThreadPool& pool);
-
-/// Divides a product among the pool's threads. Each runs OpenBLAS, unless its part is small.
+/// Divides a product among the pool's threads.
 void multiply(ThreadPool& pool, const TensorProduct& product);
-
-/// The core that OpenBLAS chose, such as "OpenBLAS Haswell".
-std::string describeMatmul();
 
 } // namespace weft::cpu

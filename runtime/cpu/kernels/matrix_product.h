@@ -47,6 +47,14 @@ struct MatrixProduct {
     const float* bias = nullptr; ///< One row. Not read when accumulating.
     bool accumulate = false;
 
+    MatrixProduct rowRange(std::int64_t first, std::int64_t count) const {
+        MatrixProduct part = *this;
+        part.rows = count;
+        part.left = left.from(first, 0);
+        part.result = result.from(first, 0);
+        return part;
+    }
+
     MatrixProduct columnRange(std::int64_t first, std::int64_t count) const {
         MatrixProduct part = *this;
         part.columns = count;

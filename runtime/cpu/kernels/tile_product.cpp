@@ -31,6 +31,7 @@ HWY_NOINLINE void multiplyTile(const MatrixProduct& product, std::int64_t firstR
     const std::int64_t depthStep = product.left.columnStep();
     const float* left = product.left.data + firstRow * rowStep;
     const float* right = product.right.data + firstColumn;
+    HWY_UNROLL(4)
     for (std::int64_t remaining = product.depth; remaining > 0; --remaining) {
         HWY_UNROLL(8)
         for (int row = 0; row < Rows; ++row) {
@@ -94,41 +95,54 @@ void multiplyTiles(const MatrixProduct& product) {
 }
 
 #if HWY_TARGET == HWY_SCALAR
-constexpr std::int64_t kSquareSide = 1;
+constexpr std::int64_t kTransposedRows = 1;
 
-HWY_INLINE void transposeSquare(Factor source, Result destination) {
+HWY_INLINE void transposeVectors(Factor source, Result destination) {
     *destination.data = *source.data;
 }
 #else
-constexpr std::int64_t kSquareSide = 4;
+/// Shuffles are cheap only within 128 bits, so each four lanes take a square of their own.
+constexpr std::int64_t kTransposedRows = 4;
 
-HWY_INLINE void transposeSquare(Factor source, Result destination) {
-    const hn::FixedTag<float, kSquareSide> four;
-    const auto a = hn::LoadU(four, source.data);
-    const auto b = hn::LoadU(four, source.data + source.stride);
-    const auto c = hn::LoadU(four, source.data + 2 * source.stride);
-    const auto d = hn::LoadU(four, source.data + 3 * source.stride);
-    const auto acLower = hn::InterleaveLower(four, a, c);
-    const auto bdLower = hn::InterleaveLower(four, b, d);
-    const auto acUpper = hn::InterleaveUpper(four, a, c);
-    const auto bdUpper = hn::InterleaveUpper(four, b, d);
-    hn::StoreU(hn::InterleaveLower(four, acLower, bdLower), four, destination.row(0));
-    hn::StoreU(hn::InterleaveUpper(four, acLower, bdLower), four, destination.row(1));
-    hn::StoreU(hn::InterleaveLower(four, acUpper, bdUpper), four, destination.row(2));
-    hn::StoreU(hn::InterleaveUpper(four, acUpper, bdUpper), four, destination.row(3));
+/// Four floats from every fourth stored row.
+template <class Tag>
+HWY_INLINE hn::Vec<Tag> loadFours(Tag tag, const float* first, std::int64_t stride) {
+    if constexpr (hn::MaxLanes(Tag()) == kTransposedRows) {
+        return hn::LoadU(tag, first);
+    } else {
+        const hn::Half<Tag> half;
+        const float* upper = first + static_cast<std::int64_t>(hn::Lanes(half)) * stride;
+        return hn::Combine(tag, loadFours(half, upper, stride), loadFours(half, first, stride));
+    }
+}
+
+/// Writes one vector to each of kTransposedRows rows.
+HWY_INLINE void transposeVectors(Factor source, Result destination) {
+    const Vector a = loadFours(kFloats, source.data, source.stride);
+    const Vector b = loadFours(kFloats, source.data + source.stride, source.stride);
+    const Vector c = loadFours(kFloats, source.data + 2 * source.stride, source.stride);
+    const Vector d = loadFours(kFloats, source.data + 3 * source.stride, source.stride);
+    const Vector acLower = hn::InterleaveLower(kFloats, a, c);
+    const Vector bdLower = hn::InterleaveLower(kFloats, b, d);
+    const Vector acUpper = hn::InterleaveUpper(kFloats, a, c);
+    const Vector bdUpper = hn::InterleaveUpper(kFloats, b, d);
+    hn::StoreU(hn::InterleaveLower(kFloats, acLower, bdLower), kFloats, destination.row(0));
+    hn::StoreU(hn::InterleaveUpper(kFloats, acLower, bdLower), kFloats, destination.row(1));
+    hn::StoreU(hn::InterleaveLower(kFloats, acUpper, bdUpper), kFloats, destination.row(2));
+    hn::StoreU(hn::InterleaveUpper(kFloats, acUpper, bdUpper), kFloats, destination.row(3));
 }
 #endif
 
 void transposeTile(Factor source, std::int64_t rows, std::int64_t columns, Result destination) {
-    const std::int64_t squareRows = rows - rows % kSquareSide;
-    const std::int64_t squareColumns = columns - columns % kSquareSide;
-    for (std::int64_t column = 0; column < squareColumns; column += kSquareSide) {
-        for (std::int64_t row = 0; row < squareRows; row += kSquareSide) {
-            transposeSquare(source.from(row, column), destination.from(row, column));
+    const std::int64_t wholeRows = rows - rows % kTransposedRows;
+    const std::int64_t wholeColumns = columns - columns % kLanes;
+    for (std::int64_t column = 0; column < wholeColumns; column += kLanes) {
+        for (std::int64_t row = 0; row < wholeRows; row += kTransposedRows) {
+            transposeVectors(source.from(row, column), destination.from(row, column));
         }
     }
     for (std::int64_t row = 0; row < rows; ++row) {
-        const std::int64_t firstUncopied = row < squareRows ? squareColumns : 0;
+        const std::int64_t firstUncopied = row < wholeRows ? wholeColumns : 0;
         for (std::int64_t column = firstUncopied; column < columns; ++column) {
             destination.row(row)[column] = *source.from(row, column).data;
         }
@@ -147,6 +161,10 @@ void copyTile(Factor source, std::int64_t rows, std::int64_t columns, Result des
     }
 }
 
+std::int64_t stripColumns() {
+    return kTileVectors * kLanes;
+}
+
 std::int64_t highwayTarget() {
     return HWY_TARGET;
 }
@@ -160,6 +178,7 @@ namespace weft::cpu {
 
 HWY_EXPORT(multiplyTiles);
 HWY_EXPORT(copyTile);
+HWY_EXPORT(stripColumns);
 HWY_EXPORT(highwayTarget);
 
 void multiplyTiles(const MatrixProduct& product) {
@@ -168,6 +187,10 @@ void multiplyTiles(const MatrixProduct& product) {
 
 void copyTile(Factor source, std::int64_t rows, std::int64_t columns, Result destination) {
     HWY_DYNAMIC_DISPATCH(copyTile)(source, rows, columns, destination);
+}
+
+std::int64_t stripColumns() {
+    return HWY_DYNAMIC_DISPATCH(stripColumns)();
 }
 
 std::int64_t highwayTarget() {

@@ -20,6 +20,9 @@ void multiplyTiles(const MatrixProduct& product);
 /// Copies `rows` by `columns` elements, transposing them if `source` is stored by columns.
 void copyTile(Factor source, std::int64_t rows, std::int64_t columns, Result destination);
 
+/// The columns of a register tile on this processor. It divides kTileColumns.
+std::int64_t stripColumns();
+
 /// The HWY_* target that the kernels run on.
 std::int64_t highwayTarget();
 
