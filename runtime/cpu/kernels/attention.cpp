@@ -1,5 +1,6 @@
 #include "runtime/cpu/kernels/attention_tiling.h"
 #include "runtime/cpu/kernels/ops.h"
+#include "runtime/cpu/kernels/prefetch.h"
 
 #include <cmath>
 
@@ -20,10 +21,10 @@ namespace {
 
 using PerQuery = std::array<float, kTileQueries>;
 
-/// Calls `body(Chunk)` on the whole vectors that hold the tile's queries.
+/// Calls `body(Chunk)` on the whole vectors that hold these queries.
 template <class Body>
-HWY_INLINE HWY_FLATTEN void forEachQueryChunk(const QueryTile& tile, const Body& body) {
-    for (std::int64_t query = 0; query < tile.queries; query += kLanes) {
+HWY_INLINE HWY_FLATTEN void forEachQueryChunk(Range queries, const Body& body) {
+    for (std::int64_t query = queries.first; query < queries.end(); query += kLanes) {
         body(Chunk{query});
     }
 }
@@ -54,36 +55,36 @@ HWY_INLINE void scaleColumns(Result matrix, std::int64_t rows, Chunk columns, Ve
 }
 
 /// result[keys,queries] = source[keys,d] transposed[d,queries]
-void dotWithKeys(const QueryTile& tile, std::int64_t keys, Result source, Result transposed,
+void dotWithKeys(const ScoreBlock& block, std::int64_t headDim, Result source, Result transposed,
                  Result result) {
-    multiplyTiles({.rows = keys,
-                   .columns = tile.queries,
-                   .depth = tile.headDim,
+    multiplyTiles({.rows = block.keys.count,
+                   .columns = block.queries.count,
+                   .depth = headDim,
                    .left = source.asFactor(),
-                   .right = transposed.asFactor(),
-                   .result = result});
+                   .right = transposed.from(0, block.queries.first).asFactor(),
+                   .result = result.from(0, block.queries.first)});
 }
 
 /// result[d,queries] += source[keys,d]' weights[keys,queries]
-void addOverKeys(const QueryTile& tile, std::int64_t keys, Result source, Result weights,
+void addOverKeys(const ScoreBlock& block, std::int64_t headDim, Result source, Result weights,
                  Result result) {
-    multiplyTiles({.rows = tile.headDim,
-                   .columns = tile.queries,
-                   .depth = keys,
+    multiplyTiles({.rows = headDim,
+                   .columns = block.queries.count,
+                   .depth = block.keys.count,
                    .left = source.asFactor().transposed(),
-                   .right = weights.asFactor(),
-                   .result = result,
+                   .right = weights.from(0, block.queries.first).asFactor(),
+                   .result = result.from(0, block.queries.first),
                    .accumulate = true});
 }
 
 /// result[keys,d] += weights[keys,queries] source[queries,d]
-void addOverQueries(const QueryTile& tile, std::int64_t keys, Result weights, Result source,
+void addOverQueries(const ScoreBlock& block, std::int64_t headDim, Result weights, Result source,
                     Result result) {
-    multiplyTiles({.rows = keys,
-                   .columns = tile.headDim,
-                   .depth = tile.queries,
-                   .left = weights.asFactor(),
-                   .right = source.asFactor(),
+    multiplyTiles({.rows = block.keys.count,
+                   .columns = headDim,
+                   .depth = block.queries.count,
+                   .left = weights.from(0, block.queries.first).asFactor(),
+                   .right = source.from(block.queries.first, 0).asFactor(),
                    .result = result,
                    .accumulate = true});
 }
@@ -105,19 +106,19 @@ struct OnlineSoftmax {
 
     /// Turns products into weights relative to the new maximum. Returns the factor that brings
     /// earlier weights to the same footing.
-    HWY_INLINE Vector absorb(const QueryTile& tile, Chunk queries, std::int64_t firstKey,
-                             std::int64_t keys, float scoreScale, Result scores) {
+    HWY_INLINE Vector absorb(const QueryTile& tile, Chunk queries, Range keys, float scoreScale,
+                             Result scores) {
         const Vector oldMaximum = queries.load(maxima.data());
         Vector maximum = oldMaximum;
-        for (std::int64_t key = 0; key < keys; ++key) {
+        for (std::int64_t key = 0; key < keys.count; ++key) {
             const Vector score =
-                hn::IfThenElse(hiddenFrom(tile, queries, firstKey + key), splat(-kInfinity),
+                hn::IfThenElse(hiddenFrom(tile, queries, keys.first + key), splat(-kInfinity),
                                queries.load(scores.row(key)) * splat(scoreScale));
             queries.store(score, scores.row(key));
             maximum = hn::Max(maximum, score);
         }
         Vector sum = splat(0);
-        for (std::int64_t key = 0; key < keys; ++key) {
+        for (std::int64_t key = 0; key < keys.count; ++key) {
             const Vector weight = exponential(queries.load(scores.row(key)) - maximum);
             queries.store(weight, scores.row(key));
             sum += weight;
@@ -138,6 +139,10 @@ void attendTile(const KernelArguments& arguments, const AttentionTiling& tiling,
     const TensorView& logSumExp = arguments.outputs[1];
     const std::int64_t headDim = tiling.headDim();
 
+    prefetch(tile.queriesIn(q));
+    prefetch(tile.keysIn(k, tile.lastKeys()));
+    prefetch(tile.keysIn(v, tile.lastKeys()));
+    prefetch(tile.queriesIn(y));
     const Result qColumns = scratch.take(headDim, kTileQueries);
     const Result yColumns = scratch.take(headDim, kTileQueries);
     const Result scores = scratch.take(kTileKeys, kTileQueries);
@@ -146,23 +151,23 @@ void attendTile(const KernelArguments& arguments, const AttentionTiling& tiling,
     std::fill_n(yColumns.data, headDim * yColumns.stride, 0.0F);
 
     OnlineSoftmax softmax;
-    for (std::int64_t firstKey = tile.nextKey(0); firstKey < tile.keys;
-         firstKey = tile.nextKey(firstKey + kTileKeys)) {
-        const std::int64_t keys = std::min(kTileKeys, tile.keys - firstKey);
+    for (std::int64_t firstKey = tile.nextKey(0); firstKey < tile.keys;) {
+        const ScoreBlock block = tile.blockAt(firstKey, tile.keys);
         Staging keyStaging = staging;
-        const Result kRows = keyStaging.read(tile.keysIn(k, {firstKey, keys}));
-        const Result vRows = keyStaging.read(tile.keysIn(v, {firstKey, keys}));
-        dotWithKeys(tile, keys, kRows, qColumns, scores);
-        hideUnreached(tile, {firstKey, keys}, scores);
-        forEachQueryChunk(tile, [&](Chunk queries) HWY_ATTR {
+        const Result kRows = keyStaging.read(tile.keysIn(k, block.keys));
+        const Result vRows = keyStaging.read(tile.keysIn(v, block.keys));
+        dotWithKeys(block, headDim, kRows, qColumns, scores);
+        hideUnreached(tile, block.keys, scores);
+        forEachQueryChunk(block.queries, [&](Chunk queries) HWY_ATTR {
             const Vector rescale =
-                softmax.absorb(tile, queries, firstKey, keys, tiling.scoreScale(), scores);
+                softmax.absorb(tile, queries, block.keys, tiling.scoreScale(), scores);
             scaleColumns(yColumns, headDim, queries, rescale);
         });
-        addOverKeys(tile, keys, vRows, scores, yColumns);
+        addOverKeys(block, headDim, vRows, scores, yColumns);
+        firstKey = tile.nextKey(block.keys.end());
     }
 
-    forEachQueryChunk(tile, [&](Chunk queries) HWY_ATTR {
+    forEachQueryChunk({0, tile.queries}, [&](Chunk queries) HWY_ATTR {
         const Vector sum = queries.load(softmax.sums.data());
         scaleColumns(yColumns, headDim, queries,
                      hn::IfThenZeroElse(sum == splat(0), splat(1) / sum));
@@ -192,14 +197,13 @@ struct SoftmaxGradient {
     }
 
     /// Turns products into weights, and the weights' gradients into the products'.
-    HWY_INLINE void apply(const QueryTile& tile, Chunk queries, std::int64_t firstKey,
-                          std::int64_t keys, float scoreScale, Result scores,
-                          Result dscores) const {
+    HWY_INLINE void apply(const QueryTile& tile, Chunk queries, Range keys, float scoreScale,
+                          Result scores, Result dscores) const {
         const Vector logSumExp = queries.load(logSumExps.data());
         const Vector meanGradient = queries.load(meanGradients.data());
-        for (std::int64_t key = 0; key < keys; ++key) {
+        for (std::int64_t key = 0; key < keys.count; ++key) {
             const Vector score = queries.load(scores.row(key)) * splat(scoreScale);
-            const Vector weight = hn::IfThenZeroElse(hiddenFrom(tile, queries, firstKey + key),
+            const Vector weight = hn::IfThenZeroElse(hiddenFrom(tile, queries, keys.first + key),
                                                      exponential(score - logSumExp));
             const Vector dscore = weight * (queries.load(dscores.row(key)) - meanGradient);
             queries.store(weight, scores.row(key));
@@ -247,6 +251,12 @@ void differentiateTile(const KernelArguments& arguments, const AttentionTiling& 
         return;
     }
 
+    for (const TensorView* byQuery : {&q, &dy, &y, &dq}) {
+        prefetch(tile.queriesIn(*byQuery));
+    }
+    for (const TensorView* byKey : {&k, &v, &arguments.outputs[1], &arguments.outputs[2]}) {
+        prefetch(tile.keysIn(*byKey, tile.lastKeys()));
+    }
     const Result qRows = scratch.take(kTileQueries, headDim);
     const Result dyRows = scratch.take(kTileQueries, headDim);
     const Result qColumns = scratch.take(headDim, kTileQueries);
@@ -261,29 +271,28 @@ void differentiateTile(const KernelArguments& arguments, const AttentionTiling& 
     std::fill_n(dqColumns.data, headDim * dqColumns.stride, 0.0F);
 
     const SoftmaxGradient softmax(tile, dyRows, staging.read(tile.queriesIn(y)), logSumExp);
-    std::int64_t keys = 0;
-    for (std::int64_t firstKey = tile.nextKey(window.keys.first); firstKey < endKey;
-         firstKey = tile.nextKey(firstKey + keys)) {
+    for (std::int64_t firstKey = tile.nextKey(window.keys.first); firstKey < endKey;) {
         const bool isInWindow = firstKey < window.keys.end();
-        keys = std::min(
-            {kTileKeys, endKey - firstKey, isInWindow ? window.keys.end() - firstKey : kTileKeys});
+        const ScoreBlock block =
+            tile.blockAt(firstKey, isInWindow ? std::min(endKey, window.keys.end()) : endKey);
         Staging keyStaging = staging;
-        const Result kRows = keyStaging.read(tile.keysIn(k, {firstKey, keys}));
-        const Result vRows = keyStaging.read(tile.keysIn(v, {firstKey, keys}));
-        dotWithKeys(tile, keys, kRows, qColumns, scores);
-        hideUnreached(tile, {firstKey, keys}, scores);
-        dotWithKeys(tile, keys, vRows, dyColumns, dscores);
-        forEachQueryChunk(tile, [&](Chunk queries) HWY_ATTR {
-            softmax.apply(tile, queries, firstKey, keys, tiling.scoreScale(), scores, dscores);
+        const Result kRows = keyStaging.read(tile.keysIn(k, block.keys));
+        const Result vRows = keyStaging.read(tile.keysIn(v, block.keys));
+        dotWithKeys(block, headDim, kRows, qColumns, scores);
+        hideUnreached(tile, block.keys, scores);
+        dotWithKeys(block, headDim, vRows, dyColumns, dscores);
+        forEachQueryChunk(block.queries, [&](Chunk queries) HWY_ATTR {
+            softmax.apply(tile, queries, block.keys, tiling.scoreScale(), scores, dscores);
         });
         if (isInWindow) {
             const std::int64_t row = firstKey - window.keys.first;
-            addOverQueries(tile, keys, scores, dyRows, window.dv.from(row, 0));
-            addOverQueries(tile, keys, dscores, qRows, window.dk.from(row, 0));
+            addOverQueries(block, headDim, scores, dyRows, window.dv.from(row, 0));
+            addOverQueries(block, headDim, dscores, qRows, window.dk.from(row, 0));
         }
         if (computesDq) {
-            addOverKeys(tile, keys, kRows, dscores, dqColumns);
+            addOverKeys(block, headDim, kRows, dscores, dqColumns);
         }
+        firstKey = tile.nextKey(block.keys.end());
     }
     if (computesDq) {
         writeQueries(tile, dqColumns, dq, staging);

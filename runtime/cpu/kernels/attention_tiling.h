@@ -12,6 +12,13 @@ namespace weft::cpu {
 
 inline constexpr std::int64_t kTileQueries = kTileColumns;
 inline constexpr std::int64_t kTileKeys = 64;
+inline constexpr std::int64_t kDiagonalKeys = 32;
+
+/// The scores of some keys with those of a tile's queries that may see any of them.
+struct ScoreBlock {
+    Range keys;
+    Range queries;
+};
 
 /// Consecutive queries of one head in one sequence, and the keys that they see.
 struct QueryTile {
@@ -29,6 +36,22 @@ struct QueryTile {
     /// The first key from `key` on that the mask does not hide from all of the tile.
     std::int64_t nextKey(std::int64_t key) const {
         return sparsity.nextKey(key, diagonal, diagonal + queries - 1);
+    }
+
+    /// Keys from `firstKey` on, up to `endKey` at most. Blocks are smaller along the diagonal, so
+    /// that less of the work is masked.
+    ScoreBlock blockAt(std::int64_t firstKey, std::int64_t endKey) const {
+        const bool isSeenByAll = firstKey + kTileKeys <= diagonal + 1;
+        const std::int64_t blind = std::max<std::int64_t>(firstKey - diagonal, 0);
+        const std::int64_t firstQuery = blind - blind % kPaddingFloats;
+        return {.keys = {firstKey,
+                         std::min(isSeenByAll ? kTileKeys : kDiagonalKeys, endKey - firstKey)},
+                .queries = {firstQuery, queries - firstQuery}};
+    }
+
+    /// The keys that the tile before it did not see, where the mask is causal.
+    Range lastKeys() const {
+        return {std::max<std::int64_t>(keys - queries, 0), std::min(keys, queries)};
     }
 
     TensorView queriesIn(const TensorView& view) const {
