@@ -22,6 +22,13 @@ if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
 endif()
 
+# It links the hundred test programs several times faster.
+include(CheckLinkerFlag)
+check_linker_flag(CXX -fuse-ld=mold WEFT_HAS_MOLD)
+if(WEFT_HAS_MOLD)
+  add_link_options($<HOST_LINK:-fuse-ld=mold>)
+endif()
+
 # Designated initialisers leave members at their defaults on purpose.
 set(warnings -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
@@ -37,8 +44,10 @@ add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fmacro-prefix-map=${PROJECT_SOURC
 
 include(cmake/Cuda.cmake)
 include(cmake/Embed.cmake)
+include(cmake/Sanitize.cmake)
 include(cmake/Sources.cmake)
 include(cmake/Unite.cmake)
+include(cmake/Unoptimised.cmake)
 find_package(Threads REQUIRED)
 
 add_subdirectory(core)
@@ -52,3 +61,5 @@ if(WEFT_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+include(cmake/Install.cmake)
+include(cmake/Package.cmake)

@@ -58,6 +58,8 @@ def read_units() -> list[Unit]:
         is_generated = BUILD in source.parents and source.parent.name != "Unity"
         if not is_generated and not is_for_nvcc:
             flags, _, files = entry["command"].partition(" -o ")
+            # Clang cannot read GCC's precompiled header.
+            flags = re.sub(r" -include \S+cmake_pch\.hxx", "", flags)
             units.append(Unit(source, flags, inputs[files.split()[0]]))
     return units
 

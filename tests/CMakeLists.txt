@@ -7,17 +7,45 @@ foreach(program weft weft-rank libweft-cuda.so)
   file(CREATE_LINK ../../bin/${program} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${program} SYMBOLIC)
 endforeach()
 
+if(CCACHE)
+  # What ccache asks for to cache a precompiled header and its users.
+  list(INSERT CMAKE_CXX_COMPILER_LAUNCHER -1 CCACHE_SLOPPINESS=pch_defines,time_macros)
+endif()
+
+# A precompiled header serves only programs with its own flags, so an empty program holds it.
+function(weft_precompile_for_suites name)
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "int main() {}\n")
+  add_executable(${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+  target_compile_options(${name} PRIVATE -O0
+    "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+  target_link_libraries(${name} PRIVATE weft_core Qt6::Test ${ARGN})
+  target_precompile_headers(${name} PRIVATE support/precompiled.h)
+endfunction()
+
+weft_precompile_for_suites(headless_headers)
+if(WEFT_STUDIO)
+  weft_precompile_for_suites(studio_headers weft_studio)
+endif()
+
 # weft_test(<name> [SOURCES <file>...] [LIBRARIES <target>...]) builds <name>.cpp, a Qt Test suite.
 function(weft_test name)
   cmake_parse_arguments(TEST "" "" "SOURCES;LIBRARIES" ${ARGN})
   add_executable(${name} ${name}.cpp ${TEST_SOURCES})
   set_target_properties(${name} PROPERTIES AUTOMOC ON)
-  # The tests' own code is not worth the optimiser's time.
-  target_compile_options(${name} PRIVATE -O0)
+  weft_unoptimised(${name})
   target_link_libraries(${name} PRIVATE Qt6::Test ${TEST_LIBRARIES})
+  if(TEST_LIBRARIES MATCHES "studio")
+    target_precompile_headers(${name} REUSE_FROM studio_headers)
+  else()
+    target_precompile_headers(${name} REUSE_FROM headless_headers)
+  endif()
+  set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/${name}_autogen/mocs_compilation.cpp
+    PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
   add_test(NAME ${name} COMMAND ${name})
   # Its runs stay out of the user's own list.
   set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT XDG_STATE_HOME=${CMAKE_CURRENT_BINARY_DIR}/state)
+  # For the double of cuBLASLt, of which many ranks may share the cores.
+  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT OPENBLAS_NUM_THREADS=1)
 endfunction()
 
 add_subdirectory(support)
@@ -46,6 +74,9 @@ add_subdirectory(weights)
 add_subdirectory(remote)
 add_subdirectory(analysis)
 add_subdirectory(traces)
+add_subdirectory(readers)
+add_subdirectory(manual)
+add_subdirectory(install)
 if(WEFT_STUDIO)
   add_subdirectory(timeline)
   add_subdirectory(charts)

@@ -2,8 +2,7 @@ find_package(CLI11 2 REQUIRED)
 
 add_executable(weft)
 weft_sources(weft)
-# Nothing here is worth the optimiser's time.
-target_compile_options(weft PRIVATE -O0)
+weft_unoptimised(weft)
 target_compile_definitions(weft PRIVATE WEFT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(weft PRIVATE weft_analysis weft_autoshard weft_data weft_hub weft_interchange
   weft_lab_automatic weft_launch weft_profile weft_remote weft_report weft_search_trials CLI11::CLI11)

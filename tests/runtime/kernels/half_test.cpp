@@ -62,7 +62,7 @@ void addFormats() {
 class HalfTest : public QObject {
     Q_OBJECT
 
-private slots:
+private Q_SLOTS:
     void convertsEveryPatternExactly_data() { addFormats(); }
 
     void convertsEveryPatternExactly() {

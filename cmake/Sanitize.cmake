@@ -1,0 +1,18 @@
+# The builds behind `packaging/test --asan`, `--tsan` and `--fuzz`. They need clang.
+
+set(WEFT_SANITIZE "" CACHE STRING "Empty, `address` (with undefined behaviour) or `thread`")
+if(NOT WEFT_SANITIZE)
+  return()
+endif()
+
+set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -fno-omit-frame-pointer")
+if(WEFT_SANITIZE STREQUAL address)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  # The counters guide libFuzzer. Its other probes would slow the suites, which share this build.
+  add_compile_options(-fsanitize-coverage=inline-8bit-counters,pc-table)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+else()
+  set(sanitizers -fsanitize=${WEFT_SANITIZE})
+endif()
+add_compile_options(${sanitizers})
+add_link_options(${sanitizers})
