@@ -12,6 +12,9 @@ if(CCACHE)
   list(INSERT CMAKE_CXX_COMPILER_LAUNCHER -1 CCACHE_SLOPPINESS=pch_defines,time_macros)
 endif()
 
+# Without the macros for QFINDTESTDATA, which differ by folder and so spoil a precompiled header.
+set_property(TARGET Qt6::Test PROPERTY INTERFACE_COMPILE_DEFINITIONS QT_TESTLIB_LIB)
+
 # A precompiled header serves only programs with its own flags, so an empty program holds it.
 function(weft_precompile_for_suites name)
   file(CONFIGURE OUTPUT ${name}.cpp CONTENT "int main() {}\n")
