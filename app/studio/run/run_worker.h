@@ -53,8 +53,9 @@ public:
 private:
     template <class Report, class... Arguments>
     void tell(Report report, Arguments... arguments) const {
-        m_line.post(
-            [listener = m_listener, report, arguments...] { (listener->*report)(arguments...); });
+        m_line.post([listener = m_listener, report, ... kept = std::move(arguments)] {
+            (listener->*report)(kept...);
+        });
     }
 
     void follow(const RunFolder& folder);
