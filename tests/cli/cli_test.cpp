@@ -44,9 +44,9 @@ private Q_SLOTS:
         WEFT_VERIFY_CONTAINS(weft(QStringList{"check", "absent.json"}).err,
                              "cannot open absent.json");
         WEFT_VERIFY_CONTAINS(weft(QStringList{"check", "."}).err, "is a folder");
-        weft.folder().write("huge.json", std::string(2 << 20, ' '));
+        weft.folder().write("huge.json", std::string(17 << 20, ' '));
         WEFT_VERIFY_CONTAINS(weft(QStringList{"check", "huge.json"}).err,
-                             "over the limit of 1.00 MiB");
+                             "over the limit of 16.0 MiB");
     }
 
     void everyCommandRefusesABadPlanInTextAndInJson() {
