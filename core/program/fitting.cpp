@@ -83,8 +83,9 @@ bool tighten(std::vector<std::int64_t>& mostLayers, const Job& job, const Schedu
         if (const std::int64_t excess = arenas[row] - job.deviceOfRow(row).memoryBytes;
             excess > 0) {
             const int stage = std::ranges::max(stagesIn(table.rows[row]), {}, layersOf);
-            const std::int64_t shed =
-                std::max<std::int64_t>(1, excess * layersOf(stage) / arenas[row]);
+            const double share = static_cast<double>(excess) / static_cast<double>(arenas[row]);
+            const auto shed =
+                std::max<std::int64_t>(1, static_cast<std::int64_t>(share * layersOf(stage)));
             mostLayers[stage] = std::min(mostLayers[stage], layersOf(stage) - shed);
             overflows = true;
         }

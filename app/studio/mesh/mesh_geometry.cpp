@@ -126,7 +126,8 @@ bool MeshGeometry::tryGrid(const QRectF& area) {
     m_columns = roomForColumns >= m_boxCount ? m_boxCount : static_cast<int>(evenColumns);
     const QSizeF size(m_columns * pitch.width() - m_gap.width(),
                       dividedUp(m_boxCount, m_columns) * pitch.height());
-    m_origin = (area.center() - QPointF(size.width(), size.height()) / 2).toPoint();
+    const QPointF corner = area.center() - QPointF(size.width(), size.height()) / 2;
+    m_origin = {std::round(corner.x()), std::round(corner.y())};
     return size.width() <= area.width() && size.height() <= area.height();
 }
 
