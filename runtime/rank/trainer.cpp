@@ -55,7 +55,6 @@ StepInput makeStepInput(const Job& job, const Program& program, const SampleFeed
 Trainer::Trainer(const mpi::Session& session, const Briefing& briefing, const Job& job,
                  const Program& program, Venue venue)
     : m_rank(session.rank()),
-      m_venue(venue),
       m_folder(briefing.folder()),
       m_options(briefing.options()),
       m_stopRequest(m_folder, m_rank),

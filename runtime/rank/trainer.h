@@ -67,7 +67,6 @@ private:
     void postAlignment();
 
     int m_rank;
-    Venue m_venue;
     RunFolder m_folder;
     RuntimeOptions m_options;
     StopRequest m_stopRequest;

@@ -201,7 +201,8 @@ private Q_SLOTS:
         QVERIFY(std::ranges::min(parts) >= -1e-9 * step);
         QVERIFY(study.job->mesh.rankCount() > 1 || parts[StepPart::Pipeline] <= 1e-9 * step);
         for (const Quantity quantity : allValues<Quantity>()) {
-            for (const DerivedTerm& term : derive(study, quantity).back().terms) {
+            const auto derivations = derive(study, quantity);
+            for (const DerivedTerm& term : derivations.back().terms) {
                 QVERIFY2(!term.basis.empty() && term.value.find("nan") == std::string::npos,
                          term.name.c_str());
             }
