@@ -57,8 +57,10 @@ static double measureFlopsPerSecond() {
 } // namespace weft::cpu
 
 int main() {
+    // Some seconds' worth, so that a busy neighbour on a shared core leaves one turn alone.
+    constexpr int kTurns = 500;
     double best = 0;
-    for (int turn = 0; turn < 20; ++turn) {
+    for (int turn = 0; turn < kTurns; ++turn) {
         best = std::max(best, weft::cpu::measureFlopsPerSecond());
     }
     std::printf("%.0f\n", best);

@@ -73,6 +73,7 @@ class Row:
 ROWS = {
     "eager": Row("eager"),
     "compile": Row("compile"),
+    "onednn": Row("onednn"),
     "threads": Row("eager", threads=2),
     "ddp": Row("ddp", mesh={"dp": 2}),
     "fsdp2": Row("fsdp2", mesh={"dp": 2}, zero=3),

@@ -45,6 +45,23 @@ class Compiled(Eager):
         return loss.item()
 
 
+def as_convolution(layer, x):
+    # On one thread, PyTorch gives a 1 x 1 convolution to oneDNN only from 16 images on.
+    images = x.reshape(16, -1, 1, x.size(-1)).permute(0, 3, 1, 2)
+    y = functional.conv2d(images, layer.weight[:, :, None, None], layer.bias)
+    return y.permute(0, 2, 3, 1).reshape(*x.shape[:-1], -1)
+
+
+class OneDnn(Eager):
+    """Eager with matmuls in oneDNN, which uses AVX-512 on AMD's processors where MKL does not."""
+
+    def __init__(self, model, plan):
+        super().__init__(model, plan)
+        for layer in model.modules():
+            if isinstance(layer, torch.nn.Linear):
+                layer.forward = functools.partial(as_convolution, layer)
+
+
 class DataParallel(Eager):
     def __init__(self, model, _plan):
         self.model = torch.nn.parallel.DistributedDataParallel(model, gradient_as_bucket_view=True)
@@ -142,6 +159,7 @@ class Pipelined(Eager):
 METHODS = {
     "eager": Eager,
     "compile": Compiled,
+    "onednn": OneDnn,
     "ddp": DataParallel,
     "fsdp2": FullySharded,
     "tp": TensorParallel,
