@@ -6,6 +6,11 @@ if(NOT WEFT_SANITIZE)
 endif()
 
 set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -fno-omit-frame-pointer")
+
+add_library(sanitizer_defaults OBJECT ${PROJECT_SOURCE_DIR}/tests/support/sanitizer_defaults.cpp)
+target_compile_definitions(sanitizer_defaults PRIVATE WEFT_REPORTS="${PROJECT_BINARY_DIR}/reports")
+link_libraries($<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:sanitizer_defaults>)
+
 if(WEFT_SANITIZE STREQUAL address)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   # The counters guide libFuzzer. Its other probes would slow the suites, which share this build.

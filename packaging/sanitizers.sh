@@ -1,7 +1,7 @@
 # The sanitized builds of `packaging/test`. Source this file after setup.sh.
 # shellcheck shell=bash
 
-SANITIZER_PACKAGES=(clang-22 libclang-rt-22-dev llvm-22)
+SANITIZER_PACKAGES=(clang-22 libc6-dbg libclang-rt-22-dev llvm-22)
 
 # Between them they run each of Weft's own threads, except the CUDA module's watchdog.
 THREADED_SUITES=(
@@ -24,14 +24,9 @@ run_sanitized() {
   fi
   build "$preset" "${targets[@]}"
 
-  # To files, since many tests expect a process to fail and would take a report for that.
   rm -rf "$reports"
   mkdir "$reports"
-  local common=log_path=$reports/report
-  ASAN_OPTIONS=$common UBSAN_OPTIONS=$common:print_stacktrace=1 \
-    LSAN_OPTIONS=suppressions=$PWD/tests/support/foreign_leaks.txt:print_suppressions=0 \
-    TSAN_OPTIONS=$common:ignore_noninstrumented_modules=1 \
-    ctest --test-dir "build/$preset" --output-on-failure --no-tests=error --parallel "$(nproc)" \
+  ctest --test-dir "build/$preset" --output-on-failure --no-tests=error --parallel "$(nproc)" \
     "${choice[@]}" "$@" || status=$?
   if grep --recursive SUMMARY "$reports"; then
     status=1
@@ -62,6 +57,7 @@ fuzz() {
     mapfile -t formats < <(build/asan/tests/bin/readers_fuzzer)
   fi
   export -f fuzz_format
+  export ASAN_OPTIONS=log_path=stderr UBSAN_OPTIONS=log_path=stderr
   printf '%s\n' "${formats[@]}" |
     xargs --max-args 1 --max-procs "$(nproc)" bash -c 'fuzz_format "$@"' fuzz "$seconds"
 }

@@ -51,6 +51,18 @@ function(weft_test name)
   set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT OPENBLAS_NUM_THREADS=1)
 endfunction()
 
+# weft_probe(<name>) builds <name>.cpp, which tests preload into real ranks.
+function(weft_probe name)
+  add_library(${name} MODULE ${name}.cpp)
+  target_link_libraries(${name} PRIVATE MPI::MPI_CXX ${CMAKE_DL_LIBS})
+  # It is loaded into mpirun too, which has no sanitizer's runtime.
+  foreach(property COMPILE_OPTIONS LINK_OPTIONS)
+    get_property(options TARGET ${name} PROPERTY ${property})
+    list(FILTER options EXCLUDE REGEX sanitize)
+    set_property(TARGET ${name} PROPERTY ${property} ${options})
+  endforeach()
+endfunction()
+
 add_subdirectory(support)
 if(WEFT_HAS_CUDA)
   add_subdirectory(cuda)

@@ -5,7 +5,15 @@
 
 #include <fmt/core.h>
 #include <rapidjson/error/en.h>
+
+// RapidJSON 1.1 adds to a null pointer when it first grows its stack.
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((no_sanitize("pointer-overflow"))), apply_to = function)
+#endif
 #include <rapidjson/reader.h>
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,7 @@
 #include "core/plan/plan_file.h"
 #include "runtime/launch/resumption.h"
 #include "tests/checkpoint/runs.h"
+#include "tests/support/sanitizers.h"
 
 #include <csignal>
 #include <thread>
@@ -243,6 +244,9 @@ private Q_SLOTS:
     }
 
     void noRankHoldsAWholeTensorOutsideItsArena() {
+        if (kIsSanitized) {
+            QSKIP("a sanitizer's memory would be counted");
+        }
         constexpr std::int64_t kEmbeddingBytes = 128 << 20;
         Plan plan = oftenSaved(1);
         plan.model = {.family = Family::Gpt2,

@@ -1,7 +1,6 @@
-add_library(fault_probe MODULE fault_probe.cpp)
+weft_probe(fault_probe)
 # It shares the layout of a rank's status, and none of Weft's code.
 target_include_directories(fault_probe PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(fault_probe PRIVATE MPI::MPI_CXX ${CMAKE_DL_LIBS})
 
 weft_test(diagnosis_test LIBRARIES weft_test_support)
 

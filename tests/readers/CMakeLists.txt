@@ -13,8 +13,7 @@ target_compile_definitions(reader_formats PRIVATE QT_NO_KEYWORDS)
 weft_unite(reader_formats)
 
 weft_test(readers_test LIBRARIES reader_formats)
-target_compile_definitions(readers_test PRIVATE
-  WEFT_FINDINGS="${CMAKE_CURRENT_SOURCE_DIR}/findings" WEFT_IS_SANITIZED=$<BOOL:${WEFT_SANITIZE}>)
+target_compile_definitions(readers_test PRIVATE WEFT_FINDINGS="${CMAKE_CURRENT_SOURCE_DIR}/findings")
 
 add_executable(readers_bench readers_bench.cpp)
 target_link_libraries(readers_bench PRIVATE reader_formats)

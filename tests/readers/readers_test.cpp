@@ -1,6 +1,7 @@
 // What must hold for every reader of users' files.
 
 #include "tests/readers/trial.h"
+#include "tests/support/sanitizers.h"
 
 #include <QStringEncoder>
 #include <QTest>
@@ -18,7 +19,7 @@ namespace {
 constexpr std::int64_t kSampleCount = 3;
 
 /// A sanitizer's own records triple it.
-constexpr std::int64_t kMostRefusalBytes = (WEFT_IS_SANITIZED ? 3L : 1L) * (512 << 20);
+constexpr std::int64_t kMostRefusalBytes = (test::kIsSanitized ? 3L : 1L) * (512 << 20);
 
 std::string withLineEnds(std::string_view text, std::string_view end) {
     std::string changed;

@@ -2,8 +2,7 @@ add_subdirectory(kernels)
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS CXX)
-add_library(rank_probe MODULE rank_probe.cpp)
-target_link_libraries(rank_probe PRIVATE MPI::MPI_CXX ${CMAKE_DL_LIBS})
+weft_probe(rank_probe)
 
 foreach(suite asynchrony experts feature_pairs gradient launch memory precision training)
   weft_test(${suite}_test LIBRARIES weft_test_support)

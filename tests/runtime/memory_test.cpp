@@ -1,3 +1,4 @@
+#include "tests/support/sanitizers.h"
 #include "tests/support/weft_process.h"
 
 #include <fmt/core.h>
@@ -9,6 +10,12 @@ class MemoryTest : public QObject {
     Q_OBJECT
 
 private Q_SLOTS:
+    void initTestCase() {
+        if (kIsSanitized) {
+            QSKIP("a sanitizer's memory would be counted");
+        }
+    }
+
     void theArenaIsThePlanAndAStepAllocatesNothing() {
         for (const Precision precision : allValues<Precision>()) {
             Plan plan = tinyPlan(precision == Precision::BFloat16 ? Family::Llama : Family::Gpt2);
