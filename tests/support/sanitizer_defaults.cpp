@@ -3,11 +3,14 @@
 // To files, since many tests expect a process to fail and would take a report for that.
 #define TO_FILES "log_path=" WEFT_REPORTS "/report"
 
+// Or the allocator reads the clock under its lock, and the fault probe's clock allocates.
+#define WITHOUT_CLOCK ":allocator_release_to_os_interval_ms=-1"
+
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 
 const char* __asan_default_options() {
-    return TO_FILES;
+    return TO_FILES WITHOUT_CLOCK;
 }
 
 const char* __ubsan_default_options() {
@@ -15,7 +18,7 @@ const char* __ubsan_default_options() {
 }
 
 const char* __tsan_default_options() {
-    return TO_FILES ":ignore_noninstrumented_modules=1";
+    return TO_FILES WITHOUT_CLOCK ":ignore_noninstrumented_modules=1";
 }
 
 const char* __lsan_default_options() {
