@@ -6,6 +6,7 @@ target_link_libraries(weft_cuda_host PUBLIC weft_core weft_cuda_headers)
 
 add_library(weft_cuda_kernels OBJECT)
 weft_sources(weft_cuda_kernels EXTENSION cu)
+weft_unite_kernels(weft_cuda_kernels)
 target_link_libraries(weft_cuda_kernels PRIVATE weft_core)
 target_compile_options(weft_cuda_kernels PRIVATE --expt-relaxed-constexpr
   $<$<BOOL:${WEFT_WARNINGS_AS_ERRORS}>:--Werror=all-warnings>)

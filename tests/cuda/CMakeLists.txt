@@ -3,7 +3,7 @@ add_subdirectory(emulator)
 
 # The CUDA module as it runs without a GPU: the same objects and the same kernel sources.
 get_target_property(kernel_sources weft_cuda_kernels SOURCES)
-list(TRANSFORM kernel_sources PREPEND ${PROJECT_SOURCE_DIR}/runtime/cuda/)
+list(TRANSFORM kernel_sources PREPEND ${PROJECT_SOURCE_DIR}/runtime/cuda/ REGEX "^[^/]")
 set_source_files_properties(${kernel_sources} PROPERTIES LANGUAGE CXX)
 add_library(weft-cuda-emulated MODULE ${kernel_sources})
 target_link_options(weft-cuda-emulated PRIVATE LINKER:-z,defs)
