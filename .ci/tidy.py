@@ -3,9 +3,9 @@
 A pass is remembered under a hash of all that it depended on: the tool, its settings, the compiler
 flags, and the text of the file and of every header that the build saw it include.
 
-Most of clang-tidy's time goes to parsing headers, so the files of a folder are checked as one
-translation unit, even where the build does not unite them. Only if that fails, over a finding or a
-clash of private names, are they checked one by one.
+Most of clang-tidy's time goes to parsing headers, so the files of a target, or the test programs
+of a folder, are checked as one translation unit. Only if that fails, over a finding or a clash of
+private names, are they checked one by one.
 """
 
 import functools
@@ -85,29 +85,34 @@ def pass_file(unit: Unit) -> Path:
 def run_tidy(source: Path, units: list[Unit]) -> subprocess.CompletedProcess[str]:
     flags = [flag for unit in units for flag in shlex.split(unit.flags)[1:]]
     # Compiler warnings are GCC's to give: the flags are its own.
-    command = [TIDY, "--quiet", str(source), "--", *flags, "-w"]
+    flags.append("-w")
+    if any("HWY_" in flag for flag in flags):
+        # Or Highway has a kernel parsed again for each instruction set.
+        flags += ["-DHWY_COMPILE_ONLY_STATIC", "-march=native"]
+    command = [TIDY, "--quiet", str(source), "--", *flags]
     return subprocess.run(command, cwd=BUILD, capture_output=True, text=True)
 
 
-def is_suite(unit: Unit) -> bool:
-    return unit.source.name.endswith("_test.cpp")
+def is_program(unit: Unit) -> bool:
+    is_in_tests = ROOT / "tests" in unit.source.parents
+    return is_in_tests and unit.source.name.endswith(("_test.cpp", "_bench.cpp"))
 
 
 def united(units: list[Unit]) -> str:
-    """Each suite has a `main`, so it goes in a namespace of its own, after the headers of all."""
+    """Each program has a `main`, so it goes in a namespace of its own, after the headers of all."""
     headers, bodies = [], []
     for number, unit in enumerate(units):
         body = f'#include "{unit.source}" // NOLINT'
-        if is_suite(unit):
+        if is_program(unit):
             lines = unit.source.read_text().splitlines()
             headers += [line for line in lines if re.match(r"#include .*(\.h\"|>)$", line)]
-            body = f"namespace suite{number} {{\n{body}\n}}"
+            body = f"namespace program{number} {{\n{body}\n}}"
         bodies.append(body)
     return "\n".join([*headers, *bodies, ""])
 
 
 def pass_together(units: list[Unit]) -> bool:
-    if len(units) == 1 or BUILD in units[0].source.parents:
+    if len(units) == 1:
         return False
     with tempfile.NamedTemporaryFile("w", suffix=".cpp", dir=BUILD) as whole:
         whole.write(united(units))
@@ -124,6 +129,8 @@ def count_failures(units: list[Unit]) -> int:
         else:
             print(result.stdout or result.stderr, flush=True)
             failures += 1
+    if len(units) > 1 and not all_pass and failures == 0:
+        print(f"clang-tidy: slow, as private names clash in {units[0].source.parent}", flush=True)
     return failures
 
 
@@ -133,7 +140,7 @@ def main() -> int:
     batches = defaultdict(list)
     for unit in units:
         if not pass_file(unit).exists():
-            batches[unit.source.parent, "" if is_suite(unit) else unit.flags].append(unit)
+            batches[unit.source.parent, "" if is_program(unit) else unit.flags].append(unit)
     unchecked = sum(map(len, batches.values()))
     print(f"clang-tidy: checking {unchecked} of {len(units)} files", flush=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

@@ -15,7 +15,7 @@ constexpr int kOldestOpenMpi = 4;
 
 enum class Health : std::uint8_t { Ok, Problem, Unknown };
 
-struct Finding {
+struct HealthFinding {
     std::string subject;
     Health health = Health::Ok;
     std::string detail;
@@ -27,7 +27,7 @@ std::string_view wordFor(Health health) {
     return kWords[static_cast<std::size_t>(health)];
 }
 
-Finding examineMpi() {
+HealthFinding examineMpi() {
     constexpr std::string_view kRemedy = "Install Open MPI 4 or newer: apt install openmpi-bin.";
     try {
         findOwnProgram("weft-rank");
@@ -50,8 +50,8 @@ Finding examineMpi() {
 }
 
 /// The survey's gap if it is one of `gaps`, and otherwise the version if that could be read.
-Finding examinePart(std::string subject, std::string_view prefix, const gpu::Version& version,
-                    const gpu::Survey& survey, std::initializer_list<gpu::Gap> gaps = {}) {
+HealthFinding examinePart(std::string subject, std::string_view prefix, const gpu::Version& version,
+                          const gpu::Survey& survey, std::initializer_list<gpu::Gap> gaps = {}) {
     if (std::ranges::count(gaps, survey.gap) > 0) {
         const Shortfall shortfall = shortfallOf(survey).value();
         return {std::move(subject), Health::Problem, shortfall.problem, shortfall.remedy};
@@ -62,11 +62,11 @@ Finding examinePart(std::string subject, std::string_view prefix, const gpu::Ver
     return {std::move(subject), Health::Ok, std::string(prefix) + toText(version)};
 }
 
-std::vector<Finding> examineGpus(const gpu::Survey& survey) {
+std::vector<HealthFinding> examineGpus(const gpu::Survey& survey) {
     if (survey.gpus.empty()) {
         return {examinePart("GPUs", "", {}, survey, {gpu::Gap::Gpus, gpu::Gap::None})};
     }
-    std::vector<Finding> findings;
+    std::vector<HealthFinding> findings;
     for (const gpu::Description& each : survey.gpus) {
         const int index = static_cast<int>(findings.size());
         const std::string subject = fmt::format("GPU {}", index);
@@ -82,7 +82,7 @@ std::vector<Finding> examineGpus(const gpu::Survey& survey) {
     return findings;
 }
 
-std::vector<Finding> examine(const gpu::Survey& survey) {
+std::vector<HealthFinding> examine(const gpu::Survey& survey) {
     std::vector findings{
         examineMpi(),
         examinePart("CUDA", "runtime ", survey.runtime, survey,
@@ -113,7 +113,7 @@ std::string verdict(bool hasMpi, std::int64_t gpus) {
 
 ExitStatus doctorCommand(bool json) {
     const gpu::Survey survey = surveyGpus();
-    const std::vector<Finding> findings = examine(survey);
+    const std::vector<HealthFinding> findings = examine(survey);
     const bool hasMpi = findings.front().health == Health::Ok;
     // Ranks take the GPUs from the first on.
     const auto isTooOld = [](const gpu::Description& each) {

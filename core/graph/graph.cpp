@@ -64,7 +64,7 @@ std::string declaration(const Graph& graph, ValueId id) {
     return fmt::format("{}: {}", graph.values[id].name, toText(graph.type(id), graph.meshSizes));
 }
 
-std::string toText(const Graph& graph, const Node& node) {
+std::string nodeText(const Graph& graph, const Node& node) {
     std::vector<std::string> inputs;
     std::vector<std::string> outputs;
     inputs.reserve(node.inputs.size());
@@ -103,7 +103,7 @@ std::string toText(const Graph& graph) {
         text += fmt::format("  {}:\n", nameOf(phase));
         for (const Node& node : graph.nodes) {
             if (node.phase == phase) {
-                text += fmt::format("    {}\n", toText(graph, node));
+                text += fmt::format("    {}\n", nodeText(graph, node));
             }
         }
     }

@@ -9,7 +9,7 @@ namespace {
 
 using enum Placement;
 
-struct Row {
+struct ReshardRule {
     Placement from;
     Placement to;
     Conversion conversion;
@@ -17,7 +17,7 @@ struct Row {
 
 // The gradient of a conversion is the conversion back between the gradients' layouts, so rows
 // come in pairs.
-constexpr Row kReshardTable[] = {
+constexpr ReshardRule kReshardTable[] = {
     {Replicated, ReplicatedGradientPending, Conversion::Nothing},
     {PendingSum, Replicated, Conversion::AllReduce},
 
@@ -48,17 +48,17 @@ bool isCutFurther(const Layout& layout, Axis axis, const PerAxis& sizes) {
 
 std::optional<Conversion> lookUp(const Layout& from, const Layout& to, Axis axis,
                                  const PerAxis& sizes) {
-    const Row* row = std::ranges::find_if(kReshardTable, [&](const Row& each) {
+    const ReshardRule* rule = std::ranges::find_if(kReshardTable, [&](const ReshardRule& each) {
         return each.from == from[axis] && each.to == to[axis];
     });
-    if (row == std::end(kReshardTable) || placed(from, axis, to[axis]) != to) {
+    if (rule == std::end(kReshardTable) || placed(from, axis, to[axis]) != to) {
         return std::nullopt;
     }
     if (sizes[axis] == 1) {
         return Conversion::Nothing;
     }
     const bool isInnermost = !isCutFurther(from, axis, sizes) && !isCutFurther(to, axis, sizes);
-    return isInnermost ? std::optional(row->conversion) : std::nullopt;
+    return isInnermost ? std::optional(rule->conversion) : std::nullopt;
 }
 
 } // namespace

@@ -9,7 +9,7 @@
 namespace weft {
 namespace {
 
-std::string toText(const Operand& operand) {
+std::string operandText(const Operand& operand) {
     std::string text =
         fmt::format("{}+{} {}[{}, {}]", nameOf(operand.region), operand.offsetBytes,
                     nameOf(operand.element), operand.shape.rows, operand.shape.columns);
@@ -23,7 +23,7 @@ std::string toText(const Operand& operand) {
                : fmt::format("{} of {}", text, operand.rowStride);
 }
 
-std::string toText(const Instruction& instruction) {
+std::string instructionText(const Instruction& instruction) {
     if (const auto* record = std::get_if<Record>(&instruction.action)) {
         return fmt::format("record e{}", record->event);
     }
@@ -32,7 +32,7 @@ std::string toText(const Instruction& instruction) {
     }
     std::vector<std::string> operands;
     for (const Operand& operand : operandsOf(instruction)) {
-        operands.push_back(toText(operand));
+        operands.push_back(operandText(operand));
     }
     const auto outputs = operands.begin() + static_cast<std::ptrdiff_t>(countOfInputs(instruction));
     if (std::holds_alternative<Transfer>(instruction.action)) {
@@ -158,7 +158,8 @@ std::string explainRoutines(const Program& program) {
         text += fmt::format("routine {} (scratch {})\n", routine.name,
                             formatBytes(routine.scratchBytes));
         for (const Instruction& instruction : routine.instructions) {
-            text += fmt::format("  {:<10} {}\n", nameOf(instruction.stream), toText(instruction));
+            text += fmt::format("  {:<10} {}\n", nameOf(instruction.stream),
+                                instructionText(instruction));
         }
     }
     return text;

@@ -6,7 +6,7 @@ namespace weft {
 namespace {
 
 constexpr double kImpossible = std::numeric_limits<double>::infinity();
-constexpr double kRounding = 1 + 1e-12;
+constexpr double kRoundingFactor = 1 + 1e-12;
 
 Load operator+(const Load& left, const Load& right) {
     return {left.time + right.time, left.stateMemory + right.stateMemory,
@@ -52,14 +52,14 @@ std::vector<std::vector<Best>> solve(const PartitionProblem& problem, double mos
             for (int count = 0; count <= end - before; ++count) {
                 load = count > 0 ? load + problem.layers[end - count] : load;
                 const auto [time, memory] = weigh(load, problem.stages[stage]);
-                if (time > mostTime || memory > problem.stages[stage].memory * kRounding ||
-                    extend(0, time) > found.score * kRounding) {
+                if (time > mostTime || memory > problem.stages[stage].memory * kRoundingFactor ||
+                    extend(0, time) > found.score * kRoundingFactor) {
                     break;
                 }
                 const double score = stage > 0 ? best[stage - 1][end - count].score
                                                : (count == end ? 0 : kImpossible);
                 if (count >= fewest && score != kImpossible &&
-                    extend(score, time) <= found.score * kRounding) {
+                    extend(score, time) <= found.score * kRoundingFactor) {
                     found = {extend(score, time), count};
                 }
             }
@@ -85,7 +85,8 @@ double slowestOfEvenSplit(const PartitionProblem& problem) {
     const std::vector<StageLoad> loads = loadsOf(problem, counts);
     const bool fits = std::ranges::equal(loads, problem.stages, std::less_equal{},
                                          &StageLoad::memory, &StageRoom::memory);
-    return fits ? std::ranges::max(loads, {}, &StageLoad::time).time * kRounding : kImpossible;
+    return fits ? std::ranges::max(loads, {}, &StageLoad::time).time * kRoundingFactor
+                : kImpossible;
 }
 
 } // namespace
@@ -97,7 +98,7 @@ std::optional<std::vector<std::int64_t>> partitionLayers(const PartitionProblem&
         return std::nullopt;
     }
     const auto addSquare = [](double before, double time) { return before + time * time; };
-    const auto evenest = solve(problem, slowest * kRounding, addSquare);
+    const auto evenest = solve(problem, slowest * kRoundingFactor, addSquare);
     std::vector<std::int64_t> counts(problem.stages.size());
     std::size_t left = problem.layers.size();
     for (std::size_t stage = counts.size(); stage-- > 0;) {

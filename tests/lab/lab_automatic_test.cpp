@@ -57,8 +57,6 @@ std::optional<double> leastSecondsByBruteForce(const ChoiceProblem& problem) {
 
 } // namespace
 
-Q_DECLARE_METATYPE(Request)
-
 // QCOMPARE takes doubles as equal within one part in 1e12, the rounding of their sums.
 class LabAutomaticTest : public QObject {
     Q_OBJECT

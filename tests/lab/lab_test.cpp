@@ -55,9 +55,6 @@ Counters trafficOf(const Routine& routine, const Mesh& mesh) {
 
 } // namespace
 
-Q_DECLARE_METATYPE(Request)
-Q_DECLARE_METATYPE(Counters)
-
 class LabTest : public QObject {
     Q_OBJECT
 

@@ -11,9 +11,6 @@
 using namespace weft;
 using namespace weft::readers;
 
-Q_DECLARE_METATYPE(const Format*)
-Q_DECLARE_METATYPE(const Excess*)
-
 namespace {
 
 constexpr std::int64_t kSampleCount = 3;

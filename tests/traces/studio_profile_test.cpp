@@ -14,7 +14,9 @@
 #include <QProgressDialog>
 #include <QTest>
 
-namespace weft::studio {
+using namespace weft;
+using namespace weft::studio;
+
 namespace {
 
 constexpr const char* kTwoStages =
@@ -160,7 +162,5 @@ private Q_SLOTS:
     }
 };
 
-} // namespace weft::studio
-
-QTEST_MAIN(weft::studio::StudioProfileTest)
+QTEST_MAIN(StudioProfileTest)
 #include "studio_profile_test.moc"

@@ -16,7 +16,9 @@
 
 #include <bitset>
 
-namespace weft::test {
+using namespace weft;
+using namespace weft::test;
+
 namespace {
 
 namespace fs = std::filesystem;
@@ -459,7 +461,5 @@ private Q_SLOTS:
     }
 };
 
-} // namespace weft::test
-
-QTEST_GUILESS_MAIN(weft::test::TracesTest)
+QTEST_GUILESS_MAIN(TracesTest)
 #include "traces_test.moc"

@@ -125,7 +125,7 @@ OrderedJson searchToJson(const SearchReport& report) {
     for (const MeshVerdict& verdict : result.meshes) {
         json["meshes"].push_back(verdictToJson(verdict, winner));
     }
-    if (const std::optional<Shortfall>& shortfall = result.shortfall) {
+    if (const std::optional<search::Shortfall>& shortfall = result.shortfall) {
         const auto ofPlan = [](const std::optional<Finding>& found) {
             return found ? withPlan(*found) : OrderedJson();
         };

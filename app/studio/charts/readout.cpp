@@ -13,7 +13,7 @@
 namespace weft::studio {
 namespace {
 
-constexpr double kSnapPixels = 2;
+constexpr double kReadoutSnapPixels = 2;
 constexpr double kReadoutLineHeight = 15;
 
 QString readoutNumber(double value, bool isWhole = false) {
@@ -45,8 +45,8 @@ std::int64_t pointWith(const Series& y, PointRun run, double extreme) {
 /// The fullest moment of a stack within a few pixels.
 double snapToPeak(const Curve& top, const AxisScale& x, double pixel) {
     const std::int64_t inForce = top.x.countUpTo(x.valueAt(pixel)) - 1;
-    const PointRun near{top.x.countBelow(x.valueAt(pixel - kSnapPixels)),
-                        top.x.countUpTo(x.valueAt(pixel + kSnapPixels))};
+    const PointRun near{top.x.countBelow(x.valueAt(pixel - kReadoutSnapPixels)),
+                        top.x.countUpTo(x.valueAt(pixel + kReadoutSnapPixels))};
     const double peak = top.y.digest(near.first, near.end).highest;
     return inForce >= 0 && peak > top.y[inForce] ? top.x[pointWith(top.y, near, peak)]
                                                  : x.valueAt(pixel);
@@ -145,8 +145,8 @@ double snapCursor(const ChartData& data, const ChartScene& scene, double pixel) 
         }
         const double nearest = curve.x[nearestPoint(curve.x, x.valueAt(pixel))];
         consider(nearest, -std::abs(x.pixelOf(nearest) - pixel));
-        const PointRun near{curve.x.countBelow(x.valueAt(pixel - kSnapPixels)),
-                            curve.x.countUpTo(x.valueAt(pixel + kSnapPixels))};
+        const PointRun near{curve.x.countBelow(x.valueAt(pixel - kReadoutSnapPixels)),
+                            curve.x.countUpTo(x.valueAt(pixel + kReadoutSnapPixels))};
         const Digest digest = curve.y.digest(near.first, near.end);
         if (digest.count < 3) {
             continue;

@@ -10,9 +10,9 @@ namespace weft::studio {
 namespace {
 
 constexpr double kWordPadding = 12;
-constexpr double kLabelWidth = 76;
-constexpr double kLeastRowHeight = 18;
-constexpr double kMostRowHeight = 56;
+constexpr double kReplicaLabelWidth = 76;
+constexpr double kLeastReplicaHeight = 18;
+constexpr double kMostReplicaHeight = 56;
 constexpr double kLeastColumnWidth = 26;
 
 /// Which of `count` things to show in at most `room` places: all, or the first few and the last.
@@ -77,13 +77,15 @@ void BatchDiagram::draw(QPainter& painter, QRectF box, const Analysis& analysis)
     }
     drawProduct(painter, takeTop(box, 54), factors);
 
-    const auto rows = abridged(replicas, box.height() / kLeastRowHeight);
-    const auto columns = abridged(microbatches, (box.width() - kLabelWidth) / kLeastColumnWidth);
-    const double rowHeight = std::min(std::floor(box.height() / std::ssize(rows)), kMostRowHeight);
+    const auto rows = abridged(replicas, box.height() / kLeastReplicaHeight);
+    const auto columns =
+        abridged(microbatches, (box.width() - kReplicaLabelWidth) / kLeastColumnWidth);
+    const double rowHeight =
+        std::min(std::floor(box.height() / std::ssize(rows)), kMostReplicaHeight);
     const int selectedReplica = job.mesh.coordinate(selectedRank(analysis), Axis::Data);
     for (const std::optional<int>& replica : rows) {
         QRectF row = takeTop(box, rowHeight).adjusted(0, 0, 0, -2);
-        drawLine(painter, takeLeft(row, kLabelWidth),
+        drawLine(painter, takeLeft(row, kReplicaLabelWidth),
                  replica ? tr("replica %1").arg(*replica) : "…");
         const bool isSelected = replica == selectedReplica;
         for (int column = 0; replica && column < std::ssize(columns); ++column) {

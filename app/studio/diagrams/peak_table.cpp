@@ -13,7 +13,7 @@
 namespace weft::studio {
 namespace {
 
-TableCell bytesCell(std::int64_t bytes, Emphasis emphasis = Emphasis::None) {
+TableCell signedBytesCell(std::int64_t bytes, Emphasis emphasis = Emphasis::None) {
     const QString sign = bytes < 0 ? "−" : "";
     return {sign + toQt(formatBytes(std::abs(bytes))), static_cast<double>(bytes),
             bytes == 0 ? Emphasis::Muted : emphasis};
@@ -55,16 +55,16 @@ TableRow peakRow(const Study& study, int index) {
     const Emphasis own = index == study.prediction->fullestRank ? Emphasis::Strong : Emphasis::None;
     TableRow row{{toQt(study.program->nameOfRank(rank.timeline.pipelineRank)), index, own}};
     for (const MemoryCategory category : allValues<MemoryCategory>()) {
-        row.push_back(bytesCell(peak.bytes[category]));
+        row.push_back(signedBytesCell(peak.bytes[category]));
     }
     const QString work = workAt(rank.timeline, peak.seconds);
     const std::int64_t reserved = totalOf(rank.plannedBytes);
     const std::int64_t free = rank.capacityBytes - reserved;
-    row.push_back(bytesCell(totalOf(peak.bytes), own));
+    row.push_back(signedBytesCell(totalOf(peak.bytes), own));
     row.push_back(
         {toQt(formatSeconds(peak.seconds)) + (work.isEmpty() ? "" : ", ") + work, peak.seconds});
-    row.push_back(bytesCell(reserved, own));
-    row.push_back(bytesCell(free, free < 0 ? Emphasis::Alarming : own));
+    row.push_back(signedBytesCell(reserved, own));
+    row.push_back(signedBytesCell(free, free < 0 ? Emphasis::Alarming : own));
     return row;
 }
 

@@ -14,10 +14,10 @@ namespace {
 using analysis::Cause;
 
 constexpr int kWaterfallRows = kEnumCount<Cause> + 3;
-constexpr double kLeastRowHeight = 17;
-constexpr double kMostRowHeight = 28;
+constexpr double kLeastCauseHeight = 17;
+constexpr double kMostCauseHeight = 28;
 constexpr double kTitleWidth = 146;
-constexpr double kFigureWidth = 68;
+constexpr double kSecondsWidth = 68;
 
 /// A tooltip does not wrap by itself.
 QString inShortLines(QString text) {
@@ -69,13 +69,14 @@ void Waterfall::setGap(const analysis::Gap* gap) {
 }
 
 QSize Waterfall::minimumSizeHint() const {
-    return {static_cast<int>(kTitleWidth + 5 * kFigureWidth),
-            static_cast<int>(kWaterfallRows * kLeastRowHeight)};
+    return {static_cast<int>(kTitleWidth + 5 * kSecondsWidth),
+            static_cast<int>(kWaterfallRows * kLeastCauseHeight)};
 }
 
 /// The heading is row -1.
 QRectF Waterfall::rowAt(int index) const {
-    const double rowHeight = std::min(kMostRowHeight, std::floor(1.0 * height() / kWaterfallRows));
+    const double rowHeight =
+        std::min(kMostCauseHeight, std::floor(1.0 * height() / kWaterfallRows));
     return {11, (index + 1) * rowHeight, width() - 22.0, rowHeight};
 }
 
@@ -89,9 +90,9 @@ void Waterfall::paint(QPainter& painter) {
     const auto drawHeading = [&](const QRectF& box, const QString& text, const QColor& color) {
         drawLine(painter, box, text, {TextStyle::SmallStrong, color, Qt::AlignRight});
     };
-    drawHeading(takeLeft(heading, kFigureWidth), tr("Simulated"), inkOf(Provenance::Simulated));
-    drawHeading(takeLeft(heading, kFigureWidth), tr("Measured"), inkOf(Provenance::Measured));
-    drawHeading(takeLeft(heading, kFigureWidth), tr("Gap"), theme().mutedInk);
+    drawHeading(takeLeft(heading, kSecondsWidth), tr("Simulated"), inkOf(Provenance::Simulated));
+    drawHeading(takeLeft(heading, kSecondsWidth), tr("Measured"), inkOf(Provenance::Measured));
+    drawHeading(takeLeft(heading, kSecondsWidth), tr("Gap"), theme().mutedInk);
     for (int index = 0; index < std::ssize(m_bars); ++index) {
         QRectF row = rowAt(index);
         if (index <= 1 || !m_bars[index].cause) {
@@ -107,7 +108,7 @@ void Waterfall::paintFigures(QPainter& painter, QRectF& row, int index) const {
     const TextStyle style = bar.cause ? TextStyle::Small : TextStyle::SmallStrong;
     drawLine(painter, takeLeft(row, kTitleWidth), bar.title, {style, theme().ink});
     const auto drawFigure = [&](bool isShown, const std::string& text, const QColor& color) {
-        drawLine(painter, takeLeft(row, kFigureWidth), isShown ? toQt(text) : QString(),
+        drawLine(painter, takeLeft(row, kSecondsWidth), isShown ? toQt(text) : QString(),
                  {style, color, Qt::AlignRight});
     };
     const bool hasParts = bar.cause && m_gap.isSplit();

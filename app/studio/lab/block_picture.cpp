@@ -13,7 +13,7 @@ namespace {
 
 using lab::MeshAxis;
 
-constexpr double kLineHeight = 16;
+constexpr double kBlockLineHeight = 16;
 constexpr double kBiasHeight = 26;
 constexpr double kLongestSide = 300;
 
@@ -72,7 +72,7 @@ void drawBlock(QPainter& painter, QRectF box, const std::vector<int>& holders, i
                 isPartial && gap > 0 ? QPen(theme().ink, 1.5, Qt::DashLine) : QPen(Qt::NoPen));
     const QString label = (isPartial ? "Σ " : "") + toQt(lab::listOfDevices(holders));
     // Text is hard to read across stripes.
-    QRectF backing(0, 0, textWidth(label, TextStyle::Small) + 8, kLineHeight);
+    QRectF backing(0, 0, textWidth(label, TextStyle::Small) + 8, kBlockLineHeight);
     backing.moveCenter(box.center());
     if (holders.size() > 1 && box.adjusted(4, 0, -4, 0).contains(backing)) {
         drawRounded(painter, backing, 4, QColor(255, 255, 255, 200));
@@ -102,7 +102,7 @@ std::vector<QRectF> BlockPicture::frames() const {
         return std::max(0.6, std::sqrt(m_setup.sizes[dimension] / largest));
     };
     const auto spaceBefore = [](const Item& item) {
-        return kLineHeight + (item.sign.isEmpty() ? 12 : 44);
+        return kBlockLineHeight + (item.sign.isEmpty() ? 12 : 44);
     };
     double shares = 0;
     double spaces = 0;
@@ -110,7 +110,7 @@ std::vector<QRectF> BlockPicture::frames() const {
         shares += shareOf(m_setup.part(item.spread.part).columns());
         spaces += spaceBefore(item);
     }
-    const double room = height() - 3 * kLineHeight - 14;
+    const double room = height() - 3 * kBlockLineHeight - 14;
     const double across = std::min({(width() - spaces - 12) / shares, 1.5 * room, kLongestSide});
     const double down = std::min({room, 1.5 * across, kLongestSide});
     const auto heightOf = [&](const Item& item) {
@@ -119,7 +119,7 @@ std::vector<QRectF> BlockPicture::frames() const {
     };
     // One top for all, so that the titles stand in a line.
     const double tallest = heightOf(*std::ranges::max_element(m_items, {}, heightOf));
-    const double top = std::round((height() + kLineHeight - tallest) / 2);
+    const double top = std::round((height() + kBlockLineHeight - tallest) / 2);
     std::vector<QRectF> result;
     double left = (width() - 12 - spaces - shares * across) / 2;
     for (const Item& item : m_items) {
@@ -145,16 +145,17 @@ void BlockPicture::drawTensor(QPainter& painter, const Item& item, const QRectF&
                   !summed.isEmpty());
     }
 
-    const QRectF line(frame.left(), frame.top() - kLineHeight, frame.width(), kLineHeight);
+    const QRectF line(frame.left(), frame.top() - kBlockLineHeight, frame.width(),
+                      kBlockLineHeight);
     const QRectF wideLine = line.adjusted(-14, 0, 14, 0);
-    drawLine(painter, wideLine.translated(0, -kLineHeight),
+    drawLine(painter, wideLine.translated(0, -kBlockLineHeight),
              toQt(tensorName(m_setup, spread)) + (item.isTransposedInUse ? "ᵀ" : ""),
              {TextStyle::Strong, theme().ink, Qt::AlignHCenter});
     drawDimension(painter, line, m_setup, spread.cuts, part.columns());
     const Shape extent = blocks.front().block.extent;
     const QString size = QString("%1 × %2").arg(extent.rows).arg(extent.columns);
     const QString partial = tr("partial over %1").arg(summed);
-    drawFitting(painter, wideLine.translated(0, frame.height() + kLineHeight + 2),
+    drawFitting(painter, wideLine.translated(0, frame.height() + kBlockLineHeight + 2),
                 summed.isEmpty() ? QStringList{tr("%1 each").arg(size), size}
                                  : QStringList{size + ", " + partial, partial},
                 theme().mutedInk);
@@ -162,8 +163,8 @@ void BlockPicture::drawTensor(QPainter& painter, const Item& item, const QRectF&
         painter.save();
         painter.translate(frame.bottomLeft());
         painter.rotate(-90);
-        drawDimension(painter, {0, -kLineHeight, frame.height(), kLineHeight}, m_setup, spread.cuts,
-                      part.rows());
+        drawDimension(painter, {0, -kBlockLineHeight, frame.height(), kBlockLineHeight}, m_setup,
+                      spread.cuts, part.rows());
         painter.restore();
     }
 }
@@ -178,7 +179,7 @@ void BlockPicture::paint(QPainter& painter) {
     for (std::size_t index = 0; index < m_items.size(); ++index) {
         const QRectF& frame = boxes[index];
         drawTensor(painter, m_items[index], frame);
-        drawLine(painter, {frame.left() - kLineHeight - 42, frame.top(), 44, shortest},
+        drawLine(painter, {frame.left() - kBlockLineHeight - 42, frame.top(), 44, shortest},
                  m_items[index].sign, {TextStyle::Figure, theme().mutedInk, Qt::AlignHCenter});
     }
 }
@@ -220,12 +221,12 @@ void MeshKey::paint(QPainter& painter) {
     const int columns = m_setup->mesh[MeshAxis::Y];
     const double side = std::min({24.0, (width() - 40.0) / columns, (height() - 60.0) / rows});
     QRectF grid(0, 0, side * columns, side * rows);
-    grid.moveCenter({width() / 2.0 + 7, (height() + kLineHeight) / 2});
-    const QRectF line(grid.center().x() - 40, grid.top() - kLineHeight, 80, kLineHeight);
-    drawLine(painter, line.translated(0, -kLineHeight), tr("Devices"),
+    grid.moveCenter({width() / 2.0 + 7, (height() + kBlockLineHeight) / 2});
+    const QRectF line(grid.center().x() - 40, grid.top() - kBlockLineHeight, 80, kBlockLineHeight);
+    drawLine(painter, line.translated(0, -kBlockLineHeight), tr("Devices"),
              {TextStyle::Strong, theme().ink, Qt::AlignHCenter});
     drawLine(painter, line, "y", {.alignment = Qt::AlignHCenter});
-    drawLine(painter, {grid.left() - 12, grid.center().y() - 8, 10, kLineHeight}, "x");
+    drawLine(painter, {grid.left() - 12, grid.center().y() - 8, 10, kBlockLineHeight}, "x");
     for (int device = 0; device < m_setup->devices(); ++device) {
         const QRectF box(grid.left() + side * m_setup->coordinate(device, MeshAxis::Y),
                          grid.top() + side * m_setup->coordinate(device, MeshAxis::X), side, side);

@@ -17,7 +17,7 @@ constexpr double kLeastSideWithValue = 34;
 constexpr double kLeastPartedSide = 6;
 constexpr double kLeastSideWithName = 56;
 
-QColor inkOver(const QColor& fill) {
+QColor inkOverHeat(const QColor& fill) {
     const bool isFar = std::abs(qGray(fill.rgb()) - qGray(theme().ink.rgb())) >
                        std::abs(qGray(fill.rgb()) - qGray(theme().surface.rgb()));
     return isFar ? theme().ink : theme().surface;
@@ -107,19 +107,19 @@ private:
         if (box.width() >= kLeastSideWithName) {
             takeTop(box, (box.height() - 34) / 2);
             drawFitting(m_painter, takeTop(box, 16), {QObject::tr("rank %1").arg(device)},
-                        inkOver(fill));
-            drawFitting(m_painter, takeTop(box, 18), {label}, inkOver(fill),
+                        inkOverHeat(fill));
+            drawFitting(m_painter, takeTop(box, 18), {label}, inkOverHeat(fill),
                         TextStyle::SmallStrong);
             return;
         }
         const bool isSplit = textWidth(label, TextStyle::SmallStrong) + 2 > box.width();
         const QStringList lines = isSplit ? label.split(' ') : QStringList{label};
         takeTop(box, (box.height() - 12.0 * static_cast<double>(lines.size()) - 10) / 2);
-        drawFitting(m_painter, takeTop(box, 10), {QString::number(device)}, inkOver(fill),
+        drawFitting(m_painter, takeTop(box, 10), {QString::number(device)}, inkOverHeat(fill),
                     TextStyle::Tiny);
         for (const QString& line : lines) {
             const bool fits = textWidth(line, TextStyle::SmallStrong) + 2 <= box.width();
-            drawFitting(m_painter, takeTop(box, 12), {line}, inkOver(fill),
+            drawFitting(m_painter, takeTop(box, 12), {line}, inkOverHeat(fill),
                         fits ? TextStyle::SmallStrong : TextStyle::Tiny);
         }
     }

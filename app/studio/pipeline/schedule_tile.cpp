@@ -10,7 +10,7 @@
 namespace weft::studio {
 namespace {
 
-constexpr double kLineHeight = 15;
+constexpr double kTileLineHeight = 15;
 
 bool changesTheMaths(ScheduleKind kind) {
     return traitsOf(kind).rule != UpdateRule::Synchronous;
@@ -69,7 +69,7 @@ void ScheduleTile::paintEvent(QPaintEvent*) {
                 QPen(m_isChosen ? theme().accent : resting));
 
     QRectF box = rect().adjusted(7, 4, -7, -4);
-    QRectF heading = takeTop(box, kLineHeight);
+    QRectF heading = takeTop(box, kTileLineHeight);
     if (m_isFastest || changesTheMaths(m_kind)) {
         const QString tag = m_isFastest ? tr("FASTEST") : tr("ASYNC");
         drawLine(painter, takeRight(heading, textWidth(tag, TextStyle::Tiny) + 3), tag,
@@ -91,7 +91,7 @@ void ScheduleTile::paintEvent(QPaintEvent*) {
 }
 
 void ScheduleTile::paintFigures(QPainter& painter, QRectF box) const {
-    QRectF line = takeBottom(box, kLineHeight);
+    QRectF line = takeBottom(box, kTileLineHeight);
     const QString time = toQt(formatSeconds(m_trial->stepSeconds));
     const QString memory = toQt(formatBytes(m_trial->peakBytes));
     drawLine(painter, takeLeft(line, textWidth(time, TextStyle::SmallStrong)), time,

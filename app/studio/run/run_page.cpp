@@ -32,8 +32,6 @@
 namespace weft::studio {
 namespace {
 
-constexpr int kProgressSteps = 1000;
-
 QString statusOf(const RunController& run) {
     if (run.phase() == RunPhase::Stopping) {
         return QObject::tr("Stopping…");

@@ -17,7 +17,7 @@ namespace {
 /// Arrows bend out of the row of ranks, into this much room.
 constexpr double kArrowRoom = 18;
 /// More would hide the ranks. The list beside the picture has every wait.
-constexpr int kMostArrows = 64;
+constexpr int kMostWaitArrows = 64;
 constexpr double kLeastSideWithMark = 44;
 
 /// Bends to its left, so that two ranks which wait for each other get an arrow each.
@@ -137,7 +137,7 @@ void RankMap::paintWaits(QPainter& painter, const MeshGeometry& geometry) const 
         const QRectF from = geometry.device(m_devices[note.rank]);
         for (const int awaited : note.waitsFor) {
             const QRectF to = geometry.device(m_devices[awaited]);
-            const bool isWanted = arrows < kMostArrows || note.rank == m_selection.rank();
+            const bool isWanted = arrows < kMostWaitArrows || note.rank == m_selection.rank();
             if (isWanted && from != to) {
                 drawWaitArrow(painter, from, to, theme().ink);
                 ++arrows;

@@ -20,7 +20,6 @@ namespace weft::studio {
 namespace {
 
 constexpr int kPinsWidth = 272;
-constexpr int kProgressSteps = 1000;
 
 QPushButton* makeHeaderButton(const QString& text, const QString& toolTip) {
     auto* button = new QPushButton(text);

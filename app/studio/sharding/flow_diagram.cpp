@@ -16,7 +16,7 @@ namespace {
 constexpr double kGap = 8;
 constexpr double kMostUnitWidth = 150;
 constexpr double kMostPictureHeight = 190;
-constexpr double kLineHeight = 15;
+constexpr double kFlowLineHeight = 15;
 constexpr double kPickerHeight = 22;
 /// More than a picture has pixels for.
 constexpr int kMostHoldersDrawn = 512;
@@ -35,7 +35,7 @@ struct Slots {
     explicit Slots(QRectF box) {
         name = takeTop(box, 19);
         layout = takeBottom(box, kPickerHeight);
-        shape = takeBottom(box, kLineHeight + 3);
+        shape = takeBottom(box, kFlowLineHeight + 3);
         picture = box;
     }
 };
@@ -204,7 +204,7 @@ void FlowDiagram::drawStep(QPainter& painter, QRectF box, const FlowTraffic& ste
         const QPointF right(box.right() - 4, left.y());
         drawArrow(painter, side < 0 ? left : right, side < 0 ? right : left,
                   moves ? colorOf(step.axis) : theme().border);
-        QRectF label(box.left() - kGap / 2, 0, box.width() + kGap, kLineHeight);
+        QRectF label(box.left() - kGap / 2, 0, box.width() + kGap, kFlowLineHeight);
         label.moveCenter({label.center().x(), middle + 22 * side});
         const QString text = describe(conversion);
         drawFitting(painter, label, {text, QString(text).replace("reduce-", "red.-")},

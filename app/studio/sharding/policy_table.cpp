@@ -11,7 +11,7 @@
 namespace weft::studio {
 namespace {
 
-constexpr double kMostRowHeight = 30;
+constexpr double kMostPolicyHeight = 30;
 constexpr double kFigureWidth = 78;
 
 void drawFigures(QPainter& painter, QRectF& row, const QStringList& texts,
@@ -100,7 +100,7 @@ QString PolicyTable::summaryOf(const Analysis& /*analysis*/) const {
 }
 
 void PolicyTable::draw(QPainter& painter, QRectF box, const Analysis& /*analysis*/) {
-    const double rowHeight = std::min(std::floor(box.height() / 7), kMostRowHeight);
+    const double rowHeight = std::min(std::floor(box.height() / 7), kMostPolicyHeight);
     for (int index = 0; index < std::ssize(m_sections); ++index) {
         Section& section = m_sections[index];
         QRectF column = columnOf(box, index, static_cast<int>(m_sections.size()), 24);

@@ -18,7 +18,7 @@
 namespace weft::studio {
 namespace {
 
-constexpr int kGutterWidth = 40;
+constexpr int kLineNumberWidth = 40;
 
 QString indentOf(const QString& line) {
     const auto first = std::ranges::find_if_not(line, [](QChar each) { return each.isSpace(); });
@@ -68,7 +68,7 @@ CodeView::CodeView() : m_gutter(new Gutter(*this)), m_highlighter(new JsonHighli
     setTabChangesFocus(true);
     setAcceptDrops(false);
     setWordWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
-    setViewportMargins(kGutterWidth - 8, 0, 0, 0);
+    setViewportMargins(kLineNumberWidth - 8, 0, 0, 0);
     connect(this, &QPlainTextEdit::updateRequest, m_gutter, qOverload<>(&QWidget::update));
 }
 
@@ -169,7 +169,7 @@ void CodeView::insertFromMimeData(const QMimeData* source) {
 
 void CodeView::resizeEvent(QResizeEvent* event) {
     QPlainTextEdit::resizeEvent(event);
-    m_gutter->setGeometry(viewport()->x() - kGutterWidth, viewport()->y(), kGutterWidth,
+    m_gutter->setGeometry(viewport()->x() - kLineNumberWidth, viewport()->y(), kLineNumberWidth,
                           viewport()->height());
 }
 

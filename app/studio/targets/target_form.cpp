@@ -14,7 +14,7 @@ namespace weft::studio {
 namespace {
 
 constexpr int kLabelWidth = 118;
-constexpr int kLineHeight = 26;
+constexpr int kFormLineHeight = 26;
 constexpr int kLinesHeight = 62;
 
 QString textIn(const QWidget* editor) {
@@ -35,7 +35,7 @@ void putText(QWidget* editor, const QString& text) {
 
 QBoxLayout* makeLabelledRow(QWidget* owner, const QString& text) {
     QLabel* label = makeLabel(text);
-    label->setFixedSize(kLabelWidth, kLineHeight);
+    label->setFixedSize(kLabelWidth, kFormLineHeight);
     QBoxLayout* row = makeRow(owner, {}, kPageGap);
     row->addWidget(label, 0, Qt::AlignTop);
     return row;

@@ -22,8 +22,6 @@
 namespace weft::studio {
 namespace {
 
-constexpr int kProgressSteps = 1000;
-
 QString sourceOf(const Profile& profile) {
     const std::filesystem::path& first = profile.ranks.front().file;
     const bool isOneFile = profile.ranks.back().file == first;

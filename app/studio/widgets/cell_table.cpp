@@ -15,7 +15,7 @@ namespace {
 
 constexpr int kTableRowHeight = 23;
 constexpr int kCellPadding = 7;
-constexpr int kArrowWidth = 12;
+constexpr int kSortArrowWidth = 12;
 constexpr int kWidestCell = 230;
 
 Qt::Alignment alignmentIn(const QVariant& stored) {
@@ -75,18 +75,18 @@ private:
                  {TextStyle::SmallStrong, theme().mutedInk, alignment});
         if (isSortIndicatorShown() && sortIndicatorSection() == section) {
             const double width = textWidth(titleOf(section), TextStyle::SmallStrong) + 2;
-            const double left = alignment == Qt::AlignRight ? box.right() - width - kArrowWidth
+            const double left = alignment == Qt::AlignRight ? box.right() - width - kSortArrowWidth
                                                             : box.left() + width;
             drawGlyph(*painter,
                       sortIndicatorOrder() == Qt::AscendingOrder ? Glyph::ChevronUp
                                                                  : Glyph::ChevronDown,
-                      QRectF(left, box.top(), kArrowWidth, box.height()), theme().accent);
+                      QRectF(left, box.top(), kSortArrowWidth, box.height()), theme().accent);
         }
     }
 
     QSize sectionSizeFromContents(int section) const override {
         const double width = textWidth(titleOf(section), TextStyle::SmallStrong);
-        return {static_cast<int>(width) + kCellPadding + kArrowWidth + 4, kTableRowHeight};
+        return {static_cast<int>(width) + kCellPadding + kSortArrowWidth + 4, kTableRowHeight};
     }
 };
 

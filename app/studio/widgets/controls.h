@@ -14,6 +14,7 @@ namespace weft::studio {
 
 inline constexpr int kPageGap = 8;
 inline constexpr int kSidebarWidth = 344;
+inline constexpr int kProgressSteps = 1000;
 
 /// Never takes its text for markup.
 QLabel* makeLabel(const QString& text, TextStyle style = TextStyle::Body, Look look = Look::Plain);

@@ -13,12 +13,12 @@ namespace weft {
 namespace {
 
 using enum ScheduleKind;
-using Placement = std::vector<int>; ///< The rank of each stage.
+using StageRanks = std::vector<int>; ///< The rank of each stage.
 
 /// The order of work if a microbatch enters at each `interval`, and none delays another.
 class EvenFlow {
 public:
-    EvenFlow(const Placement& placement, int ranks, const PipelineCosts& costs)
+    EvenFlow(const StageRanks& placement, int ranks, const PipelineCosts& costs)
         : m_path(lonePath(placement, costs)), m_stagesByRank(ranks) {
         for (int stage = 0; stage < std::ssize(placement); ++stage) {
             m_stagesByRank[placement[stage]].push_back(stage);
@@ -83,7 +83,7 @@ public:
     }
 
     /// The densest even flow that fits. There is one whenever any order fits.
-    void addEvenFlow(const Placement& placement) {
+    void addEvenFlow(const StageRanks& placement) {
         constexpr int kHalvings = 14;
         const EvenFlow flow(placement, m_size.ranks, m_costs);
         double tooShort = flow.longestInterval() / (8.0 * m_size.stages());
@@ -149,9 +149,9 @@ private:
 
 } // namespace
 
-std::vector<Placement> placementsFor(const PipelineSize& size) {
-    Placement loop = ranksOfStages(Interleaved, size);
-    Placement zigzag = loop;
+std::vector<StageRanks> placementsFor(const PipelineSize& size) {
+    StageRanks loop = ranksOfStages(Interleaved, size);
+    StageRanks zigzag = loop;
     for (int stage = 0; stage < size.stages(); ++stage) {
         zigzag[stage] = stage / size.ranks % 2 == 0 ? loop[stage] : size.ranks - 1 - loop[stage];
     }
@@ -163,7 +163,7 @@ std::optional<SearchResult> searchSchedule(const PipelineSize& size, const Pipel
     Seeds seeds(size, costs, limits, effort);
     seeds.addNamed();
     double bound = std::numeric_limits<double>::infinity();
-    for (const Placement& placement : placementsFor(size)) {
+    for (const StageRanks& placement : placementsFor(size)) {
         seeds.addEvenFlow(placement);
         bound = std::min(bound, lowerBound(placement, size.microbatches, costs, limits));
     }
@@ -176,7 +176,7 @@ std::optional<SearchResult> searchSchedule(const PipelineSize& size, const Pipel
 
 double leastMemory(const PipelineSize& size, const PipelineCosts& costs) {
     double least = std::numeric_limits<double>::infinity();
-    for (const Placement& placement : placementsFor(size)) {
+    for (const StageRanks& placement : placementsFor(size)) {
         const EvenFlow flow(placement, size.ranks, costs);
         double fullest = 0;
         for (int rank = 0; rank < size.ranks; ++rank) {

@@ -14,8 +14,8 @@ using namespace attention;
 namespace {
 
 /// All that the choice of a kernel depends on.
-struct Signature {
-    explicit Signature(const Problem& problem)
+struct ProblemSignature {
+    explicit ProblemSignature(const Problem& problem)
         : direction(problem.direction), shape(problem.shape) {
         constexpr std::uintptr_t kAlignmentThatMatters = 16;
         auto layout = layouts.begin();
@@ -30,7 +30,7 @@ struct Signature {
     Shape shape;
     std::array<std::pair<std::int64_t, std::uintptr_t>, 6> layouts;
 
-    auto operator<=>(const Signature&) const = default;
+    auto operator<=>(const ProblemSignature&) const = default;
 };
 
 std::string describe(const Problem& problem) {
@@ -46,7 +46,8 @@ std::string describe(const Problem& problem) {
 struct Attention::Choices {
     gpu::AttentionPath path = gpu::AttentionPath::Fastest;
     CudnnHandle handle;
-    std::map<Signature, std::unique_ptr<FusedAttention>> fused; ///< Null for Weft's own kernels.
+    std::map<ProblemSignature, std::unique_ptr<FusedAttention>>
+        fused; ///< Null for Weft's own kernels.
     std::vector<std::string> notes;
 
     /// Whatever keeps cuDNN from agreeing, be it a lack of memory for the trial, training can go
@@ -79,7 +80,7 @@ Attention::~Attention() = default;
 
 std::int64_t Attention::prepare(const Op& op) {
     const Problem problem = problemOf(op);
-    const auto [entry, isNew] = m_choices->fused.try_emplace(Signature(problem));
+    const auto [entry, isNew] = m_choices->fused.try_emplace(ProblemSignature(problem));
     if (isNew && m_choices->path == gpu::AttentionPath::Fastest) {
         entry->second = m_choices->choose(problem);
     }
@@ -89,7 +90,7 @@ std::int64_t Attention::prepare(const Op& op) {
 void Attention::run(const Op& op, const Site& site) {
     const Problem problem = problemOf(op);
     // Over a cache that has grown since `prepare`, the shape is new, and is never one of cuDNN's.
-    const auto chosen = m_choices->fused.find(Signature(problem));
+    const auto chosen = m_choices->fused.find(ProblemSignature(problem));
     if (chosen != m_choices->fused.end() && chosen->second != nullptr) {
         chosen->second->run(problem, site);
     } else {

@@ -147,8 +147,8 @@ void Descriptors::resizeFor(const Product& product) {
     setRows(m_d, product.result);
 }
 
-std::optional<Kernel> Descriptors::choose() const {
-    Kernel kernel{};
+std::optional<TunedKernel> Descriptors::choose() const {
+    TunedKernel kernel{};
     int found = 0;
     const cublasStatus_t status =
         cublasLtMatmulAlgoGetHeuristic(m_handle, m_operation.get(), m_a.get(), m_b.get(), m_c.get(),
@@ -159,15 +159,15 @@ std::optional<Kernel> Descriptors::choose() const {
     return status == CUBLAS_STATUS_SUCCESS && found > 0 ? std::optional(kernel) : std::nullopt;
 }
 
-std::optional<Kernel> Descriptors::recheck(const Kernel& chosen) const {
-    Kernel kernel = chosen;
+std::optional<TunedKernel> Descriptors::recheck(const TunedKernel& chosen) const {
+    TunedKernel kernel = chosen;
     const cublasStatus_t status =
         cublasLtMatmulAlgoCheck(m_handle, m_operation.get(), m_a.get(), m_b.get(), m_c.get(),
                                 m_d.get(), &chosen.algo, &kernel);
     return status == CUBLAS_STATUS_SUCCESS ? std::optional(kernel) : std::nullopt;
 }
 
-void Descriptors::queue(const Kernel& kernel, const Product& product, const Site& site) {
+void Descriptors::queue(const TunedKernel& kernel, const Product& product, const Site& site) {
     const float alpha = 1;
     const float beta = product.addend.data != nullptr ? 1 : 0;
     // A product in place must name one layout for both C and D.

@@ -14,7 +14,7 @@ using Operation = Owned<cublasLtMatmulDesc_t, cublasLtMatmulDescDestroy>;
 using Layout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
 using Preference = Owned<cublasLtMatmulPreference_t, cublasLtMatmulPreferenceDestroy>;
 
-using Kernel = cublasLtMatmulHeuristicResult_t;
+using TunedKernel = cublasLtMatmulHeuristicResult_t;
 
 /// The fastest kernels need this much, and none gains from more.
 inline constexpr std::uint32_t kFullAlignmentBytes = 16;
@@ -37,13 +37,13 @@ public:
     void resizeFor(const Product& product);
 
     /// The heuristic's best kernel, if it has any.
-    std::optional<Kernel> choose() const;
+    std::optional<TunedKernel> choose() const;
 
     /// A kernel that was chosen for other sizes, if it takes these, with the workspace it now
     /// needs.
-    std::optional<Kernel> recheck(const Kernel& chosen) const;
+    std::optional<TunedKernel> recheck(const TunedKernel& chosen) const;
 
-    void queue(const Kernel& kernel, const Product& product, const Site& site);
+    void queue(const TunedKernel& kernel, const Product& product, const Site& site);
 
 private:
     cublasLtHandle_t m_handle;

@@ -12,7 +12,7 @@ namespace weft::cuda {
 namespace {
 
 using cublas::Descriptors;
-using cublas::Kernel;
+using cublas::TunedKernel;
 
 /// All that the choice of a kernel may depend on.
 struct Signature {
@@ -43,7 +43,7 @@ struct Signature {
 
 struct Choice {
     Descriptors descriptors;
-    Kernel kernel;
+    TunedKernel kernel;
 };
 
 std::optional<Choice> choose(cublasLtHandle_t handle, const Product& product) {
@@ -51,7 +51,7 @@ std::optional<Choice> choose(cublasLtHandle_t handle, const Product& product) {
         return std::nullopt;
     }
     Descriptors descriptors(handle, product);
-    const std::optional<Kernel> kernel = descriptors.choose();
+    const std::optional<TunedKernel> kernel = descriptors.choose();
     return kernel ? std::optional(Choice{std::move(descriptors), *kernel}) : std::nullopt;
 }
 
@@ -70,14 +70,16 @@ std::size_t classOfHeight(std::uint64_t rows) {
 /// for the tallest of each class. Its answer holds for that height alone until it is rechecked.
 struct ChoicesByHeight {
     Descriptors descriptors;
-    std::vector<std::optional<Kernel>> byClass;
+    std::vector<std::optional<TunedKernel>> byClass;
     std::uint64_t workspaceBytes = 0;
 
     /// Leaves the descriptors at the product's sizes.
-    std::optional<Kernel> kernelFor(const Product& product) {
+    std::optional<TunedKernel> kernelFor(const Product& product) {
         descriptors.resizeFor(product);
-        const std::optional<Kernel>& ofClass = byClass.at(classOfHeight(product.left.view.rows));
-        const std::optional<Kernel> kernel = ofClass ? descriptors.recheck(*ofClass) : std::nullopt;
+        const std::optional<TunedKernel>& ofClass =
+            byClass.at(classOfHeight(product.left.view.rows));
+        const std::optional<TunedKernel> kernel =
+            ofClass ? descriptors.recheck(*ofClass) : std::nullopt;
         return kernel && kernel->workspaceSize <= workspaceBytes ? kernel : descriptors.choose();
     }
 };
@@ -93,7 +95,7 @@ std::optional<ChoicesByHeight> chooseByHeight(cublasLtHandle_t handle, const Pro
         choices.byClass.push_back(choices.descriptors.choose());
     }
     choices.byClass.emplace_back(choice->kernel);
-    for (const std::optional<Kernel>& kernel : choices.byClass) {
+    for (const std::optional<TunedKernel>& kernel : choices.byClass) {
         choices.workspaceBytes =
             std::max<std::uint64_t>(choices.workspaceBytes, kernel ? kernel->workspaceSize : 0);
     }
@@ -141,7 +143,7 @@ std::optional<std::int64_t> Matmul::prepareForAnyHeight(const Product& tallest) 
 
 bool Matmul::runPart(const Product& tallest, const Product& part, const Site& site) {
     std::optional<ChoicesByHeight>& choices = m_library->choicesByHeight.at(Signature(tallest));
-    const std::optional<Kernel> kernel = choices ? choices->kernelFor(part) : std::nullopt;
+    const std::optional<TunedKernel> kernel = choices ? choices->kernelFor(part) : std::nullopt;
     if (kernel) {
         choices->descriptors.queue(*kernel, part, site);
     }

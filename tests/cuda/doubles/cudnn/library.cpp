@@ -5,7 +5,7 @@
 namespace weft::doubles::cudnn {
 namespace {
 
-struct Context {
+struct Handle {
     static constexpr const char* kName = "a cuDNN handle";
 
     cudaStream_t stream = nullptr;
@@ -73,29 +73,29 @@ void cudnnGetLastErrorString(char* message, size_t /*maxSize*/) {
 }
 
 cudnnStatus_t cudnnCreate(cudnnHandle_t* handle) {
-    *handle = LiveObjects<Context>::add<cudnnHandle_t>({});
+    *handle = LiveObjects<Handle>::add<cudnnHandle_t>({});
     return CUDNN_STATUS_SUCCESS;
 }
 
 cudnnStatus_t cudnnDestroy(cudnnHandle_t handle) {
-    LiveObjects<Context>::remove(handle);
+    LiveObjects<Handle>::remove(handle);
     return CUDNN_STATUS_SUCCESS;
 }
 
 cudnnStatus_t cudnnSetStream(cudnnHandle_t handle, cudaStream_t streamId) {
-    LiveObjects<Context>::find(handle)->stream = streamId;
+    LiveObjects<Handle>::find(handle)->stream = streamId;
     return CUDNN_STATUS_SUCCESS;
 }
 
 cudnnStatus_t cudnnGetStream(cudnnHandle_t handle, cudaStream_t* streamId) {
-    *streamId = LiveObjects<Context>::find(handle)->stream;
+    *streamId = LiveObjects<Handle>::find(handle)->stream;
     return CUDNN_STATUS_SUCCESS;
 }
 
 cudnnStatus_t cudnnBackendExecute(cudnnHandle_t handle, cudnnBackendDescriptor_t executionPlan,
                                   cudnnBackendDescriptor_t variantPack) {
     return statusOf<cudnnStatus_t>(__func__, [&] {
-        execute(LiveObjects<Context>::find(handle)->stream,
+        execute(LiveObjects<Handle>::find(handle)->stream,
                 *LiveObjects<Descriptor>::find(executionPlan),
                 *LiveObjects<Descriptor>::find(variantPack));
     });

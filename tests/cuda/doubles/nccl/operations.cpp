@@ -13,11 +13,18 @@
 namespace weft::doubles::nccl {
 namespace {
 
-enum class Verb : std::uint8_t { AllReduce, AllGather, ReduceScatter, Broadcast, Reduce, Transfer };
+enum class NcclVerb : std::uint8_t {
+    AllReduce,
+    AllGather,
+    ReduceScatter,
+    Broadcast,
+    Reduce,
+    Transfer
+};
 
 /// What the ranks of one operation must agree on.
 struct Header {
-    Verb verb = Verb::Transfer;
+    NcclVerb verb = NcclVerb::Transfer;
     ncclDataType_t type = ncclFloat32;
     std::size_t count = 0;
 
@@ -75,10 +82,10 @@ struct Operation {
 
     /// The count is that of the smaller buffer.
     std::size_t inputBytes() const {
-        return bytes() * (header.verb == Verb::ReduceScatter ? targets.size() : 1);
+        return bytes() * (header.verb == NcclVerb::ReduceScatter ? targets.size() : 1);
     }
     std::size_t outputBytes() const {
-        return bytes() * (header.verb == Verb::AllGather ? sources.size() : 1);
+        return bytes() * (header.verb == NcclVerb::AllGather ? sources.size() : 1);
     }
 
     bool advance() {
@@ -148,15 +155,16 @@ struct Operation {
 
     void combine() const {
         auto* result = static_cast<std::byte*>(output);
-        const bool scatters = header.verb == Verb::ReduceScatter;
+        const bool scatters = header.verb == NcclVerb::ReduceScatter;
         for (const auto& [source, whole] : arrived) {
             const std::byte* part = whole.data() + (scatters ? communicator->rank * bytes() : 0);
-            if ((header.verb == Verb::AllReduce || header.verb == Verb::Reduce || scatters) &&
+            if ((header.verb == NcclVerb::AllReduce || header.verb == NcclVerb::Reduce ||
+                 scatters) &&
                 source > 0) {
                 addTo(result, part, header);
             } else {
                 std::copy_n(part, bytes(),
-                            result + (header.verb == Verb::AllGather ? source * bytes() : 0));
+                            result + (header.verb == NcclVerb::AllGather ? source * bytes() : 0));
             }
         }
     }
@@ -206,9 +214,9 @@ bool overlapsWrongly(const Operation& operation) {
     const auto* input = static_cast<const std::byte*>(operation.input);
     const auto* output = static_cast<const std::byte*>(operation.output);
     const std::size_t ownBlock = operation.communicator->rank * operation.bytes();
-    const Verb verb = operation.header.verb;
-    const bool isInPlace = input + (verb == Verb::ReduceScatter ? ownBlock : 0) ==
-                           output + (verb == Verb::AllGather ? ownBlock : 0);
+    const NcclVerb verb = operation.header.verb;
+    const bool isInPlace = input + (verb == NcclVerb::ReduceScatter ? ownBlock : 0) ==
+                           output + (verb == NcclVerb::AllGather ? ownBlock : 0);
     return input < output + operation.outputBytes() && output < input + operation.inputBytes() &&
            !isInPlace;
 }
@@ -244,7 +252,7 @@ ncclResult_t issueRooted(std::string_view function, int root, Operation operatio
     if (root < 0 || root >= ranks) {
         return ncclInvalidArgument;
     }
-    const bool spreads = operation.header.verb == Verb::Broadcast;
+    const bool spreads = operation.header.verb == NcclVerb::Broadcast;
     (spreads ? operation.sources : operation.targets).push_back(root);
     for (int rank = 0; rank < ranks && operation.communicator->rank == root; ++rank) {
         (spreads ? operation.targets : operation.sources).push_back(rank);
@@ -295,14 +303,14 @@ ncclResult_t ncclAllReduce(const void* sendbuff, void* recvbuff, size_t count,
     if (op != ncclSum) {
         fail("only sums are modelled");
     }
-    const Header header{Verb::AllReduce, datatype, count};
+    const Header header{NcclVerb::AllReduce, datatype, count};
     return issueCollective(__func__,
                            {Communicators::find(comm), stream, header, sendbuff, recvbuff});
 }
 
 ncclResult_t ncclAllGather(const void* sendbuff, void* recvbuff, size_t sendcount,
                            ncclDataType_t datatype, ncclComm_t comm, cudaStream_t stream) {
-    const Header header{Verb::AllGather, datatype, sendcount};
+    const Header header{NcclVerb::AllGather, datatype, sendcount};
     return issueCollective(__func__,
                            {Communicators::find(comm), stream, header, sendbuff, recvbuff});
 }
@@ -313,7 +321,7 @@ ncclResult_t ncclReduceScatter(const void* sendbuff, void* recvbuff, size_t recv
     if (op != ncclSum) {
         fail("only sums are modelled");
     }
-    const Header header{Verb::ReduceScatter, datatype, recvcount};
+    const Header header{NcclVerb::ReduceScatter, datatype, recvcount};
     return issueCollective(__func__,
                            {Communicators::find(comm), stream, header, sendbuff, recvbuff});
 }
@@ -321,7 +329,7 @@ ncclResult_t ncclReduceScatter(const void* sendbuff, void* recvbuff, size_t recv
 ncclResult_t ncclBroadcast(const void* sendbuff, void* recvbuff, size_t count,
                            ncclDataType_t datatype, int root, ncclComm_t comm,
                            cudaStream_t stream) {
-    const Header header{Verb::Broadcast, datatype, count};
+    const Header header{NcclVerb::Broadcast, datatype, count};
     return issueRooted(__func__, root,
                        {Communicators::find(comm), stream, header, sendbuff, recvbuff});
 }
@@ -331,20 +339,20 @@ ncclResult_t ncclReduce(const void* sendbuff, void* recvbuff, size_t count, nccl
     if (op != ncclSum) {
         fail("only sums are modelled");
     }
-    const Header header{Verb::Reduce, datatype, count};
+    const Header header{NcclVerb::Reduce, datatype, count};
     return issueRooted(__func__, root,
                        {Communicators::find(comm), stream, header, sendbuff, recvbuff});
 }
 
 ncclResult_t ncclSend(const void* sendbuff, size_t count, ncclDataType_t datatype, int peer,
                       ncclComm_t comm, cudaStream_t stream) {
-    const Header header{Verb::Transfer, datatype, count};
+    const Header header{NcclVerb::Transfer, datatype, count};
     return issueTransfer(__func__, peer, {Communicators::find(comm), stream, header, sendbuff});
 }
 
 ncclResult_t ncclRecv(void* recvbuff, size_t count, ncclDataType_t datatype, int peer,
                       ncclComm_t comm, cudaStream_t stream) {
-    const Header header{Verb::Transfer, datatype, count};
+    const Header header{NcclVerb::Transfer, datatype, count};
     return issueTransfer(__func__, peer,
                          {Communicators::find(comm), stream, header, nullptr, recvbuff});
 }
