@@ -28,7 +28,7 @@ run_sanitized() {
   mkdir "$reports"
   ctest --test-dir "build/$preset" --output-on-failure --no-tests=error --parallel "$(nproc)" \
     "${choice[@]}" "$@" || status=$?
-  if grep --recursive SUMMARY "$reports"; then
+  if grep --recursive --extended-regexp 'SUMMARY|CHECK failed' "$reports"; then
     status=1
   fi
   return $status

@@ -21,6 +21,11 @@ const char* __tsan_default_options() {
     return TO_FILES WITHOUT_CLOCK ":ignore_noninstrumented_modules=1";
 }
 
+/// MPI reduces in whichever thread calls it, and orders that with atomics that TSan cannot see.
+const char* __tsan_default_suppressions() {
+    return "race:addHalves\n";
+}
+
 const char* __lsan_default_options() {
     return "print_suppressions=0";
 }
