@@ -3,7 +3,7 @@
 
 SANITIZER_PACKAGES=(clang-22 libc6-dbg libclang-rt-22-dev llvm-22)
 
-# Between them they run each of Weft's own threads, except the CUDA module's watchdog.
+# Between them they run each of Weft's own threads.
 THREADED_SUITES=(
   cpu_kernels_test training_test feed_test traces_test watching_test
   studio_editing_test studio_files_test studio_run_test studio_search_test
@@ -16,6 +16,10 @@ run_sanitized() {
   install_missing "${SANITIZER_PACKAGES[@]}"
   unpack_test_servers
   if [ "$preset" = tsan ]; then
+    build tsan weft
+    if [ -d build/tsan/tests/cuda ]; then
+      THREADED_SUITES+=(cuda_launch_test)
+    fi
     mapfile -t targets < <(cd tests && for suite in "${THREADED_SUITES[@]}"; do
       find . -name "$suite.cpp" -printf "$suite\n"
     done)

@@ -6,7 +6,6 @@ get_target_property(kernel_sources weft_cuda_kernels SOURCES)
 list(TRANSFORM kernel_sources PREPEND ${PROJECT_SOURCE_DIR}/runtime/cuda/ REGEX "^[^/]")
 set_source_files_properties(${kernel_sources} PROPERTIES LANGUAGE CXX)
 add_library(weft-cuda-emulated MODULE ${kernel_sources})
-target_link_options(weft-cuda-emulated PRIVATE LINKER:-z,defs)
 target_link_libraries(weft-cuda-emulated PRIVATE weft_cuda_host weft_cuda_emulator)
 
 # Gives a suite the paths of that module, of the real one, and of the doubles.

@@ -1,6 +1,7 @@
 // Choosing, refusing and losing GPUs, on machines that the doubles make up.
 
 #include "tests/cuda/emulated_weft.h"
+#include "tests/support/sanitizers.h"
 
 #include <QJsonArray>
 
@@ -242,6 +243,9 @@ private Q_SLOTS:
     }
 
     void theSelfTestChecksGpusAndNamesWhatIsWrong() {
+        if (kIsSanitized) {
+            QSKIP("it would take minutes, and starts no thread that the other cases do not");
+        }
         EmulatedWeft weft;
         weft.setEnvironment("CUDA_VISIBLE_DEVICES", "0,1");
         weft.setEnvironment("WEFT_DOUBLE_FAULT", "cudnn-wrong");

@@ -6,3 +6,5 @@ target_link_libraries(weft_cuda_emulator PUBLIC weft_cuda_doubles PRIVATE Boost:
 target_compile_options(weft_cuda_emulator INTERFACE
   "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/device_code.h" -Wno-unknown-pragmas
   -fno-strict-aliasing -fsanitize=alignment -fsanitize-undefined-trap-on-error)
+# TSan cannot follow a switch between fibers.
+target_compile_options(weft_cuda_emulator PUBLIC -fno-sanitize=thread)
