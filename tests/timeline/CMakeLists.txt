@@ -1,5 +1,5 @@
 foreach(suite timeline_index_test timeline_view_test)
-  weft_test(${suite} LIBRARIES weft_studio)
+  weft_test(${suite} LIBRARIES studio_driver)
   set_property(TEST ${suite} APPEND PROPERTY ENVIRONMENT QT_QPA_PLATFORM=offscreen)
 endforeach()
 

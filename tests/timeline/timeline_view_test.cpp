@@ -3,6 +3,7 @@
 #include "app/studio/timeline/transfer_arrows.h"
 #include "core/base/files.h"
 #include "core/profile/profile.h"
+#include "tests/studio/inspection.h"
 #include "tests/timeline/timeline_rig.h"
 
 #include <QAbstractItemModelTester>
@@ -313,6 +314,19 @@ private Q_SLOTS:
         QCOMPARE(totalsLine(rig, "Busy on any stream"), QStringList({"3.00 s", "3.00 s"}));
         rig.press(Qt::Key_Escape);
         QVERIFY(!rig.card->findChild<QTreeView*>()->isVisible());
+    }
+
+    void aRangesLengthCoversNoLabelOfTheRuler() {
+        TimelineRig rig;
+        rig.runTo(10);
+        // Here the labels are too long for it to hide one whole.
+        rig.view->showRange(90.0001, 90.0006);
+        const int y = qRound(rig.scene().rulerArea().center().y());
+        for (int left = 300; left < 500; left += 10) {
+            rig.drag({left, y}, {left + 100, y});
+            QVERIFY(rig.view->marks().range);
+            QCOMPARE(layoutFaults(*rig.card).filter(" overlaps "), QStringList());
+        }
     }
 
     void highlightsFadeTheRestAndComeOutOfFolds() {

@@ -95,7 +95,7 @@ public:
 
     void paint() {
         paintMinimap(m_painter, m_scene, m_marks.matchMarks);
-        paintRuler(m_painter, m_scene);
+        paintRuler(m_painter, m_scene, rangeChip());
         paintStepBars(m_painter, m_scene);
         for (const ShownRow& shown : m_scene.shownRows()) {
             m_painter.save();
@@ -250,24 +250,43 @@ private:
         }
     }
 
-    void paintRange() {
+    /// From the ruler down. It is null unless a range is marked and in view.
+    QRectF rangeBox() const {
         const std::optional<TimeRange>& range = m_marks.range;
         if (!range || range->endSeconds < m_scale.startSeconds() ||
             range->startSeconds > m_scale.endSeconds()) {
-            return;
+            return {};
         }
         QRectF all = m_scene.box();
         all.setTop(m_scene.rulerArea().top());
-        const QRectF box = boxOf(*range, m_scale, all);
+        return boxOf(*range, m_scale, all);
+    }
+
+    QString rangeLength() const { return toQt(formatSeconds(m_marks.range->seconds())); }
+
+    /// Where the ruler shows that length.
+    QRectF rangeChip() const {
+        const QRectF box = rangeBox();
+        if (box.isNull()) {
+            return {};
+        }
+        const double width = textWidth(rangeLength(), TextStyle::SmallStrong) + 12;
+        const double left = std::min(box.center().x() - width / 2, m_scene.box().right() - width);
+        return {left, box.top() + 1, width, 16};
+    }
+
+    void paintRange() {
+        const QRectF box = rangeBox();
+        if (box.isNull()) {
+            return;
+        }
         m_painter.fillRect(box, washOf(theme().ink, 0.07F));
         for (const double x : {box.left(), box.right() - 1}) {
             m_painter.fillRect(QRectF(x, box.top(), 1, box.height()), theme().ink);
         }
-        const QString length = toQt(formatSeconds(range->seconds()));
-        QRectF chip(0, box.top() + 1, textWidth(length, TextStyle::SmallStrong) + 12, 16);
-        chip.moveLeft(std::min(box.center().x() - chip.width() / 2, all.right() - chip.width()));
+        const QRectF chip = rangeChip();
         drawRounded(m_painter, chip, 4, theme().ink);
-        drawLine(m_painter, chip, length,
+        drawLine(m_painter, chip, rangeLength(),
                  {TextStyle::SmallStrong, theme().surface, Qt::AlignHCenter});
     }
 

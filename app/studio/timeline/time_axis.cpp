@@ -126,7 +126,7 @@ void paintFewRows(QPainter& painter, const TimelineScene& scene, QRectF box) {
 
 } // namespace
 
-void paintRuler(QPainter& painter, const TimelineScene& scene) {
+void paintRuler(QPainter& painter, const TimelineScene& scene, const QRectF& taken) {
     const TimeScale& scale = scene.scale();
     const QRectF& area = scene.rulerArea();
     const std::optional<StepBar> from = stepToCountFrom(scene);
@@ -147,7 +147,7 @@ void paintRuler(QPainter& painter, const TimelineScene& scene) {
                          theme().border);
         const QString label = tickLabel(tick * step, step, end);
         const QRectF box(x + 4, area.top(), textWidth(label, TextStyle::Small), area.height());
-        if (box.right() <= area.right()) {
+        if (box.right() <= area.right() && !box.intersects(taken)) {
             drawLine(painter, box, label);
         }
     }
