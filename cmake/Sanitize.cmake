@@ -12,7 +12,8 @@ target_compile_definitions(sanitizer_defaults PRIVATE WEFT_REPORTS="${PROJECT_BI
 link_libraries($<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:sanitizer_defaults>)
 
 if(WEFT_SANITIZE STREQUAL address)
-  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  # A flag for each, since $<HOST_LINK> splits its argument at commas.
+  set(sanitizers -fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
   # The counters guide libFuzzer. Its other probes would slow the suites, which share this build.
   add_compile_options(-fsanitize-coverage=inline-8bit-counters,pc-table)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
