@@ -46,8 +46,8 @@ std::string describe(const Problem& problem) {
 struct Attention::Choices {
     gpu::AttentionPath path = gpu::AttentionPath::Fastest;
     CudnnHandle handle;
-    std::map<ProblemSignature, std::unique_ptr<FusedAttention>>
-        fused; ///< Null for Weft's own kernels.
+    /// Null for Weft's own kernels.
+    std::map<ProblemSignature, std::unique_ptr<FusedAttention>> fused;
     std::vector<std::string> notes;
 
     /// Whatever keeps cuDNN from agreeing, be it a lack of memory for the trial, training can go
