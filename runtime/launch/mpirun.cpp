@@ -41,7 +41,17 @@ std::optional<std::string> causeIn(const std::string& line) {
     return isCause ? std::optional(line) : std::nullopt;
 }
 
-Command localMpirun(int ranks, Venue venue) {
+/// By default a user's mpiruns share one, and one that ends can remove it under one that starts.
+/// mpirun makes and removes this one too.
+std::filesystem::path sessionFolderOf(const RunFolder& folder) {
+    const char* chosen = std::getenv("OMPI_MCA_orte_tmpdir_base");
+    std::error_code error;
+    const std::filesystem::path temporary = std::filesystem::temp_directory_path(error);
+    const std::filesystem::path base = chosen != nullptr ? chosen : (error ? "/tmp" : temporary);
+    return base / fmt::format("weft-mpi-{}-{:x}", ::geteuid(), hash_value(absolute(folder.path)));
+}
+
+Command localMpirun(const RunFolder& folder, int ranks, Venue venue) {
     Command command{
         .program = findMpirun(),
         // Left to itself, mpirun pins each rank to one core, where its threads would queue.
@@ -51,6 +61,8 @@ Command localMpirun(int ranks, Venue venue) {
     };
     // A rank that spins on a shared core makes one collective take a time slice.
     command.environment.emplace_back("OMPI_MCA_mpi_yield_when_idle=1");
+    command.environment.push_back("OMPI_MCA_orte_top_session_dir=" +
+                                  sessionFolderOf(folder).string());
     if (venue == Venue::Gpu && std::getenv("NCCL_SOCKET_IFNAME") == nullptr) {
         // The ranks are all here, and NCCL would look for them through an outside interface.
         command.environment.emplace_back("NCCL_SOCKET_IFNAME=lo");
@@ -79,7 +91,7 @@ std::vector<std::string> oneMachineSettings() {
 Command mpirunCommand(const RunFolder& folder, int ranks, Venue venue, bool takeSnapshots) {
     const char* starter = std::getenv(kRankStarterVariable);
     Command command = starter != nullptr ? Command{"/bin/sh", {"-c", starter, "weft"}}
-                                         : localMpirun(ranks, venue);
+                                         : localMpirun(folder, ranks, venue);
     command.output = folder.output();
     command.arguments.push_back(findOwnProgram("weft-rank"));
     command.arguments.push_back(absolute(folder.path));

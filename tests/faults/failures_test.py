@@ -14,6 +14,18 @@ def awaited_by(hang, rank):
     return {other for wait in hang["ranks"][rank]["waits"] for other in wait["ranks"]}
 
 
+class StartTest(RunTest):
+    def test_a_run_does_without_the_folder_that_other_mpiruns_remove(self):
+        temporary = self.scratch / "temporary"
+        temporary.mkdir()
+        # A file in its place fails every time, where the race would fail once in thousands.
+        shared = temporary / f"ompi.{socket.gethostname().split('.')[0]}.{os.geteuid()}"
+        shared.touch()
+        run = self.start(tiny_plan(1, {"dp": 2}), environment={"TMPDIR": str(temporary)})
+        self.finish(run, "finished")
+        self.assertEqual(list(temporary.iterdir()), [shared])
+
+
 class DeathTest(RunTest):
     def test_a_rank_that_exits_is_named_and_earlier_steps_are_kept(self):
         run = self.start(tiny_plan(9, training={"checkpoint_every": 2}), fault="exit:2:3")
