@@ -60,6 +60,13 @@ def events_of(run, kind):
     return [event for event in lines_of(run / "events.jsonl") if event["event"] == kind]
 
 
+def ready_ranks(run):
+    """A rank's word that it is ready may be logged after rank 0's first steps."""
+    count = events_of(run, "started")[0]["ranks"]
+    wait_until(lambda: len(events_of(run, "rank_ready")) >= count, "every rank to be ready")
+    return events_of(run, "rank_ready")
+
+
 class ClusterTest(WeftTest):
     def setUp(self):
         self.folder = HOME / self.id().rsplit(".", 1)[1]
@@ -149,7 +156,7 @@ class SshTest(ClusterTest):
         run = self.folder / "first"
         launcher = self.start("run", self.write_plan(plan), "--target=lab", "--out=first")
         self.await_more_steps(run)
-        ranks = [Path(f"/proc/{event['pid']}") for event in events_of(run, "rank_ready")]
+        ranks = [Path(f"/proc/{event['pid']}") for event in ready_ranks(run)]
         self.assertEqual(len(ranks), 2)
         for rank in ranks:
             self.assertIn(f"NOTE={AWKWARD}", (rank / "environ").read_text().split("\0"))
@@ -210,7 +217,7 @@ class SshTest(ClusterTest):
             "run", self.write_plan(plan), "--target=site", "--out=run", "--restarts=1"
         )
         wait_until(lambda: events_of(run, "checkpoint"), "a checkpoint")
-        (far,) = [event for event in events_of(run, "rank_ready") if event["host"] == "node2"]
+        (far,) = [event for event in ready_ranks(run) if event["host"] == "node2"]
         os.kill(far["pid"], signal.SIGKILL)
         wait_until(lambda: len(events_of(run, "rank_ready")) == 4, "the restart")
         self.await_words("on node2")
@@ -231,7 +238,7 @@ class SshTest(ClusterTest):
         plan = self.write_plan(plan_of(steps=ENDLESS))
         follower = self.start("run", plan, "--target=site", "--out=run")
         self.await_more_steps(self.folder / "run")
-        ready = events_of(self.folder / "run", "rank_ready")
+        ready = ready_ranks(self.folder / "run")
         (far,) = [event["pid"] for event in ready if event["host"] == "node2"]
         guard = parent_of(far)
         for process in (parent_of(guard), guard, far):
